@@ -1,0 +1,1 @@
+"""A local stand-in for a Databricks account that knows who is calling and enforces what they may do."""
