@@ -1,0 +1,43 @@
+"""The table of the resource types that the plugin models. To add one, write its class and list it here."""
+
+from tenancy.sandbox.plugin.errors import ProviderError
+from tenancy.sandbox.plugin.resource import Resource
+from tenancy.sandbox.plugin.resources import access, account, grants, identity, securables, settings, warehouses
+
+_MODELLED: list[type[Resource]] = [
+    access.AccessControlRuleSet,
+    access.Entitlements,
+    access.MwsPermissionAssignment,
+    account.Metastore,
+    account.MetastoreAssignment,
+    account.MwsWorkspaces,
+    grants.Grant,
+    grants.Grants,
+    grants.WorkspaceBinding,
+    identity.Group,
+    identity.GroupMember,
+    identity.ServicePrincipal,
+    identity.User,
+    securables.Catalog,
+    securables.ExternalLocation,
+    securables.Schema,
+    securables.StorageCredential,
+    securables.Volume,
+    settings.DefaultNamespaceSetting,
+    settings.DisableLegacyAccessSetting,
+    settings.DisableLegacyDbfsSetting,
+    warehouses.Permissions,
+    warehouses.SqlEndpoint,
+]
+
+RESOURCE_TYPES = {
+    f"databricks:index/{kind.__name__[0].lower()}{kind.__name__[1:]}:{kind.__name__}": kind for kind in _MODELLED
+}
+
+
+def resource_type(urn: str) -> type[Resource]:
+    token = urn.split("::")[2].rpartition("$")[2]
+    if token not in RESOURCE_TYPES:
+        modelled = ", ".join(sorted(kind.__name__ for kind in _MODELLED))
+        raise ProviderError(f"the sandbox does not model {token}. It models: {modelled}")
+    return RESOURCE_TYPES[token]
