@@ -1,0 +1,119 @@
+"""From Databricks' expressions to DuckDB's, where sqlglot's translation alone would change the meaning."""
+
+import re
+
+from sqlglot import ErrorLevel, exp
+from sqlglot.errors import UnsupportedError
+
+from ..errors import Unsupported
+from . import spelling
+from .datatypes import INTEGER_TYPES, DataType, parse_type
+
+# DuckDB rounds 1.7 to 2 and reads '1.5' and '0x10' as integers. Databricks truncates the first and refuses the others.
+_INTEGER_CAST = r"""CASE
+    WHEN typeof(x) = 'VARCHAR' AND NOT regexp_full_match(x::VARCHAR, '\s*[+-]?\d+\s*')
+        THEN {cast}('"' || x::VARCHAR || '"' AS {type})
+    WHEN regexp_matches(typeof(x), '^(FLOAT|DOUBLE)$') THEN {cast}(trunc(TRY_CAST(x AS DOUBLE)) AS {type})
+    WHEN starts_with(typeof(x), 'DECIMAL') THEN {cast}(trunc(TRY_CAST(x AS DECIMAL(38, 18))) AS {type})
+    ELSE {cast}(x AS {type}) END"""
+MACROS = {
+    **{
+        f"{cast}_to_{name}(x)": _INTEGER_CAST.format(cast=cast, type=name)
+        for cast in ("cast", "try_cast")
+        for name in INTEGER_TYPES
+    },
+    "to_string(x)": r"""CASE WHEN typeof(x) = 'TIMESTAMP WITH TIME ZONE' THEN regexp_replace(x::VARCHAR, '\+00$', '')
+        ELSE x::VARCHAR END""",
+    "divide_or_fail(x, y)": "CASE WHEN y = 0 AND x IS NOT NULL THEN error('Division by zero') ELSE x / y END",
+}
+USER_ERROR_PREFIX = "raise_error: "
+_FINAL_DOLLAR = re.compile(r"(?<!\\)((?:\\\\)*)\$\Z")
+
+
+def generate(tree: exp.Expr) -> str:
+    """DuckDB's SQL for a tree whose nodes have all been translated. The tree is used up."""
+    for name in list(tree.find_all(exp.Identifier)):
+        name.set("this", spelling.marked(name.name))
+        name.set("quoted", True)
+    try:
+        return tree.sql("duckdb", copy=False, comments=False, unsupported_level=ErrorLevel.RAISE)
+    except UnsupportedError as error:
+        raise Unsupported(f"this form of expression ({error})") from error
+
+
+def verbatim(sql: str) -> exp.Expr:
+    """A node for SQL that is already DuckDB's."""
+    return exp.Var(this=sql)
+
+
+def cast(sql: str, to: DataType, *, or_null: bool = False) -> str:
+    function = "try_cast" if or_null else "cast"
+    if to.name in INTEGER_TYPES:
+        return f"{function}_to_{to.name}({sql})"
+    return f"to_string({sql})" if to.duckdb() == "VARCHAR" else f"{function}({sql} AS {to.duckdb()})"
+
+
+def name_headings(query: exp.Expr) -> None:
+    """Give a result's columns their names as the query wrote them."""
+    select = query.unnest()
+    while isinstance(select, exp.SetOperation):
+        select = select.left.unnest()
+    if isinstance(select, exp.Select):
+        select.set("expressions", [_named(each, each.output_name) for each in select.expressions])
+
+
+def name_expressions(tree: exp.Expr) -> None:
+    """Name computed columns after their text, or DuckDB would name them after the compiled SQL."""
+    for select in list(tree.find_all(exp.Select)):
+        select.set("expressions", [each if isinstance(each, exp.Column) else _named(each) for each in select.selects])
+
+
+def translate(node: exp.Expr) -> exp.Expr:
+    """The node that means in DuckDB what this one means in Databricks. Its children are already translated."""
+    match node:
+        case exp.Literal() | exp.RawString() if "\0" in node.name:
+            return verbatim(spelling.literal(node.name))
+        case exp.RawString():
+            return exp.Literal.string(node.name)
+        case exp.Cast():
+            return _translate_cast(node)
+        case exp.Div():
+            return exp.Anonymous(this="divide_or_fail", expressions=[node.left, node.right])
+        case exp.Like() | exp.ILike() if not isinstance(node.parent, exp.Escape):
+            escaped = exp.Escape(this=node.copy(), expression=exp.Literal.string("\\"))
+            return node if isinstance(node.expression, exp.Any | exp.All) else escaped
+        case exp.RegexpLike() if node.expression.is_string:
+            # Java's $ also matches before a final line break, which lets 'acme\n' pass for 'acme'.
+            pattern = _FINAL_DOLLAR.sub(lambda match: match[1] + r"(?:\r\n|\n|\r)?\z", node.expression.name)
+            node.set("expression", exp.Literal.string(pattern))
+        case exp.JSONFormat():
+            return verbatim(f"replace({generate(node.copy())}, '{spelling.NAME_MARKER}', '')")
+        case exp.Uuid():
+            return verbatim("CAST(uuid() AS VARCHAR)")
+        case exp.Values():
+            _name_columns(node)
+    return node
+
+
+def _translate_cast(node: exp.Cast) -> exp.Expr:
+    to = parse_type(node.to.sql("databricks", identify=True))
+    if to.name in ("date", "timestamp", "timestamp_ntz"):
+        return node  # sqlglot looks for these casts when it translates date arithmetic
+    return verbatim(cast(generate(node.this), to, or_null=isinstance(node, exp.TryCast)))
+
+
+def _named(projection: exp.Expr, name: str = "") -> exp.Expr:
+    if isinstance(projection, exp.Alias) or (projection.is_star and not isinstance(projection, exp.Subquery)):
+        return projection
+    if isinstance(projection, exp.Explode):
+        name = "col"
+    elif name in ("", "*"):
+        name = projection.sql("databricks", normalize_functions="lower", comments=False).replace("(*)", "(1)")
+    return exp.Alias(this=projection, alias=exp.to_identifier(name.replace("\0", "")))
+
+
+def _name_columns(values: exp.Values) -> None:
+    if not values.alias_column_names and isinstance(values.parent, exp.From | exp.Join):
+        width = len(values.expressions[0].expressions)
+        columns = [exp.to_identifier(f"col{number}") for number in range(1, width + 1)]
+        values.set("alias", exp.TableAlias(this=exp.to_identifier(values.alias or "values"), columns=columns))
