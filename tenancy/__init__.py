@@ -1,0 +1,54 @@
+"""Multi-tenant Databricks Unity Catalog on AWS: one line per tenant."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tenancy.components.catalogs import EnvironmentCatalogs, SharedCatalog, TenantStorage
+    from tenancy.components.crossing import Crossing
+    from tenancy.components.environment import Environment
+    from tenancy.components.pools import RowPool, SchemaPool
+    from tenancy.components.tenant import Tenant
+    from tenancy.model.people import Group
+    from tenancy.model.settings import ClassicWorkspace
+    from tenancy.model.specs import OwnMetastore, Storage
+    from tenancy.model.tables import DynamicView, Mask, RowFilter, Table
+
+__all__ = [
+    "ClassicWorkspace",
+    "Crossing",
+    "DynamicView",
+    "Environment",
+    "EnvironmentCatalogs",
+    "Group",
+    "Mask",
+    "OwnMetastore",
+    "RowFilter",
+    "RowPool",
+    "SchemaPool",
+    "SharedCatalog",
+    "Storage",
+    "Table",
+    "Tenant",
+    "TenantStorage",
+]
+
+_MODULES = (
+    "model.people",
+    "model.settings",
+    "model.tables",
+    "model.specs",
+    "components.environment",
+    "components.catalogs",
+    "components.pools",
+    "components.tenant",
+    "components.crossing",
+)
+
+
+def __getattr__(name: str) -> Any:
+    """Imports on first use, so that the command line and the sandbox do not pay for Pulumi."""
+    for module in _MODULES if name in __all__ else ():
+        if value := getattr(import_module(f"{__name__}.{module}"), name, None):
+            return value
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

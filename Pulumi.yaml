@@ -1,0 +1,6 @@
+name: tenancy
+description: Tenants on Databricks Unity Catalog
+runtime:
+  name: python
+  options:
+    virtualenv: .venv

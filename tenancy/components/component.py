@@ -1,0 +1,83 @@
+"""What every public component does: add its line to the program, and stand for its resources in Pulumi."""
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias, TypedDict, TypeVar
+
+import pulumi
+
+from tenancy.model import names
+from tenancy.model.declaration import call_site
+from tenancy.model.program import Declared
+from tenancy.model.specs import Spec, Storage
+from tenancy.model.tables import DynamicView, Table
+
+if TYPE_CHECKING:
+    from tenancy.components.environment import Environment
+
+T = TypeVar("T")
+ByEnvironment: TypeAlias = T | Mapping[str, T]
+"""One value, or one for each environment that should not have the default: `{"prod": "dedicated"}`."""
+
+
+class Options(TypedDict, total=False):
+    environments: str | Iterable[str]
+    """Where it exists. By default, everywhere."""
+    storage: ByEnvironment[Storage]
+    tags: Mapping[str, str]
+    """Cost tags, beside `environment` and `tenant`."""
+
+
+class DataOptions(Options, total=False):
+    tables: ByEnvironment[Iterable[Table]]
+    views: ByEnvironment[Iterable[DynamicView]]
+    purging: ByEnvironment[Iterable[str]]
+    """Layers and tables that lose their protection, so that the next update may remove them with their data."""
+
+
+Purgeable = ByEnvironment[Literal["active", "purging"]]
+
+
+def type_token(kind: str) -> str:
+    return f"tenancy:index:{kind}"
+
+
+class Component(pulumi.ComponentResource):
+    """Its children are made when the environment's `with` block ends, so `depends_on=[component]` waits for them."""
+
+    spec: ClassVar[type[Spec]]
+
+    def __init__(
+        self, name: str, env: "Environment", options: Mapping[str, Any], opts: pulumi.ResourceOptions | None
+    ) -> None:
+        self.name, self.env = name, env
+        kind = self.spec.__name__.removesuffix("Spec")
+        self.declared = Declared(self.spec, f"{call_site()}, {kind}({name!r})", {"name": name, **options})
+        env.declare(self.declared, self)
+        if env.is_home(self):
+            super().__init__(type_token(kind), str(name) or "unnamed", None, opts)
+
+    def _argument(self, name: str) -> Any:
+        return self.declared.arguments_in(self.env.name).get(name)
+
+    @property
+    def _physical_name(self) -> str:
+        return names.catalog(self.name, self.env.name)
+
+
+class StorageNames(Component):
+    """The names of a component's own storage."""
+
+    @property
+    def bucket(self) -> str:
+        shared = getattr(self._argument("storage"), "layout", None) == "bucket_per_tenant"
+        return names.bucket_in(self.env.project, self.env.name, self.name, shared)
+
+    @property
+    def role_arn(self) -> str:
+        deploy_role = getattr(self._argument("storage"), "deploy_role", None)
+        return names.role_arn(self.env.settings, self.env.name, self.name, deploy_role)
+
+    @property
+    def external_location(self) -> str:
+        """Also the name of the storage credential."""
+        return self._physical_name

@@ -1,0 +1,155 @@
+"""The `with` block in which a program declares its tenants."""
+
+import asyncio
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from contextvars import ContextVar
+from functools import cached_property, reduce
+from operator import getitem
+from pathlib import Path
+from types import TracebackType
+from typing import TYPE_CHECKING, Any, Self
+
+import pulumi
+from pulumi.runtime.config import CONFIG, get_config_env
+
+from tenancy.components.gate import Gate
+from tenancy.model import names
+from tenancy.model.declaration import call_site
+from tenancy.model.problems import Problem, Refused
+from tenancy.model.program import Declared, Program
+from tenancy.model.settings import (
+    ACCOUNT_STACK,
+    NAMESPACE,
+    Project,
+    load_project,
+    read_stack_files,
+    stack_files_folder,
+    unconfigured_project,
+)
+
+if TYPE_CHECKING:
+    from tenancy.components.component import Component
+
+Outputs = dict[str, Any]
+
+
+def _deploy(env: "Environment") -> Outputs:
+    # Imported here: a program that is only being checked never pays for the SDKs.
+    from tenancy.components.deploy import deploy
+
+    return deploy(env)
+
+
+finish: ContextVar[Callable[["Environment"], Outputs]] = ContextVar("finish", default=_deploy)
+"""What happens to a finished declaration. Tools that only read a program put their own step here."""
+
+_current: ContextVar["Environment | None"] = ContextVar("current", default=None)
+
+
+class Environment:
+    """One stack. Nothing is created until the block ends and all of it has been judged."""
+
+    def __init__(self, project: Project, problems: tuple[Problem, ...] = ()) -> None:
+        self.project, self.problems = project, problems
+        self.name, self.settings = project.stack, project.settings
+        self.admin_group = names.admin_group(self.name)
+        self.program = Program()
+        self.components: dict[str, Component] = {}
+
+    @classmethod
+    def from_stack(cls) -> Self:
+        """Takes its settings from the selected stack's `tenancy:` configuration."""
+        project, stack = pulumi.get_project(), pulumi.get_stack()
+        config = {**get_config_env(), **CONFIG.get()}
+        own = {key.removeprefix(NAMESPACE): _parsed(config[key]) for key in config if key.startswith(NAMESPACE)}
+        try:
+            return cls(load_project(project, stack, {**read_stack_files(stack_files_folder(Path())), stack: own}))
+        except Refused as refusal:
+            # The program runs on, so that its mistakes are reported together with these.
+            return cls(unconfigured_project(project, stack), refusal.problems)
+
+    @staticmethod
+    def current() -> "Environment":
+        if (env := _current.get()) is None:
+            fix = "Indent it into the `with Environment.from_stack() as env:` block."
+            raise pulumi.RunError(str(Refused([Problem(call_site(), "it is outside the environment's block", fix)])))
+        return env
+
+    def __enter__(self) -> Self:
+        self.gate = Gate()
+        self._outputs: asyncio.Future[Outputs] = asyncio.get_event_loop().create_future()
+        self._entered = _current.set(self)
+        # While one export is unresolved the engine keeps the stack's old outputs, so a refused run loses none.
+        pulumi.export("tenants", self.gate.opened)
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
+        _current.reset(self._entered)
+        if error:
+            self._fail(error)
+            return
+        try:
+            outputs = finish.get()(self)
+        except Refused as refusal:
+            # Pulumi shows a RunError without a traceback.
+            raise self._fail(pulumi.RunError(str(refusal))) from None
+        except BaseException as failure:
+            self._fail(failure)
+            raise
+        self._outputs.set_result(outputs)
+        for name, value in outputs.items():
+            pulumi.export(name, value)
+
+    def declare(self, declared: Declared, component: "Component | None" = None) -> None:
+        Environment.current()
+        self.program.declared.append(declared)
+        if component is not None and self.is_home(component):
+            self.components[component.name] = component
+
+    def is_home(self, component: "Component") -> bool:
+        """Whether the component's resources are in this stack. Put resources that build on them under this test."""
+        return not self.is_account and component.declared.exists_in(self.name)
+
+    @property
+    def is_account(self) -> bool:
+        return self.name == ACCOUNT_STACK
+
+    @cached_property
+    def provider(self) -> pulumi.ProviderResource:
+        """The account-level provider. Resources of a workspace also need `provider_config={"workspace_id": ...}`."""
+        import pulumi_databricks
+
+        return pulumi_databricks.Provider("account", account_id=self.settings.databricks_account_id)
+
+    @property
+    def workspace_id(self) -> pulumi.Output[str]:
+        return self.output("workspace_id")
+
+    @property
+    def warehouse_id(self) -> pulumi.Output[str]:
+        return self.output("warehouse_id")
+
+    def output(self, *path: str) -> pulumi.Output[str]:
+        """One of the stack's outputs, for use inside the block."""
+        # In a box, so that `from_input` does not wait for every output in order to hand over one.
+        boxed: pulumi.Output[Any] = pulumi.Output.from_input(self._boxed_outputs())
+        return boxed.apply(lambda unbox: reduce(getitem, path, unbox()))
+
+    async def _boxed_outputs(self) -> Callable[[], Any]:
+        outputs = await self._outputs
+        return lambda: outputs
+
+    def _fail(self, error: BaseException) -> BaseException:
+        self.gate.refuse(error)
+        self._outputs.set_exception(error)
+        return error
+
+
+def _parsed(value: str) -> Any:
+    """The engine hands a structured setting over as JSON."""
+    with suppress(ValueError):
+        if value.startswith(("[", "{")):
+            return json.loads(value)
+    return value

@@ -1,0 +1,1 @@
+"""Plan in, resources out. Logical names and type tokens are stored in users' state; a test pins them."""

@@ -1,0 +1,60 @@
+"""Account groups, service principals, and who is in which group."""
+
+from collections.abc import Iterable
+
+import pulumi
+import pulumi_databricks as databricks
+
+from tenancy.components.resources.dynamic import GroupMembers, Revocations
+from tenancy.components.resources.site import Site
+from tenancy.model.packing import pack
+from tenancy.model.people import group_member, split_member
+from tenancy.model.plan import GroupPlan
+
+
+def build_identities(site: Site) -> None:
+    for group in site.plan.groups:
+        options = site.databricks(removable=group.removable)
+        site.built.groups[group.name] = site.add(databricks.Group(group.name, display_name=group.name, opts=options))
+    if principal := site.plan.service_principal:
+        site.built.service_principals[principal.name] = site.add(
+            databricks.ServicePrincipal(
+                principal.name,
+                display_name=principal.name,
+                active=principal.active,
+                disable_as_user_deletion=False,
+                opts=site.databricks(),
+            )
+        )
+
+
+def build_revocations(site: Site) -> Revocations:
+    stack = site.built.stack
+    # A deployer leaves a group only through that group's own resource: a purge still needs it after this one has run.
+    groups = {
+        group.name: pack(sorted(set(group.members) - set(stack.settings.deployers)))
+        for plan in stack.components
+        for group in plan.groups
+    }
+    return site.add(Revocations(stack.stack, site.options(), account_id=site.account_id, groups=groups))
+
+
+def build_members(site: Site, name: str, groups: Iterable[GroupPlan], after: Iterable[pulumi.Resource]) -> GroupMembers:
+    members = {group.name: sorted(set(group.members)) for group in groups}
+    ours = {"group": site.built.groups, "service_principal": site.built.service_principals}
+    ids = {}
+    for member in {*map(group_member, members), *(member for listed in members.values() for member in listed)}:
+        kind, principal = split_member(member)
+        if resource := ours.get(kind, {}).get(principal):  # type: ignore[attr-defined]
+            ids[member] = resource.id
+    return site.add(
+        GroupMembers(
+            name,
+            site.options(*after),
+            name=name,
+            account_id=site.account_id,
+            groups={group: pack(listed) for group, listed in members.items()},
+            ids=ids,
+            create_people=site.built.stack.settings.create_people,
+        )
+    )

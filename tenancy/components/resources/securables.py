@@ -1,0 +1,92 @@
+"""Catalogs, schemas, volumes and their grants. A catalog is isolated before it has a grant."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import pulumi
+import pulumi_databricks as databricks
+
+from tenancy.components.resources.site import Site
+from tenancy.model.plan import CatalogPlan, Grants, SchemaPlan, VolumePlan
+from tenancy.model.planning.scope import ADMINISTER
+
+
+def build_catalog(site: Site, plan: CatalogPlan, location: pulumi.Resource) -> None:
+    catalog = databricks.Catalog(
+        plan.name,
+        name=plan.name,
+        storage_root=plan.storage_root,
+        isolation_mode="ISOLATED",
+        owner=site.owner,
+        properties=site.plan.tags,
+        force_destroy=site.plan.purging,
+        provider_config=site.through_home,
+        opts=site.databricks(location),
+    )
+    add_securable(site, "catalog", plan.name, catalog, plan.grants)
+    # None for the home workspace: the provider binds that itself, and deleting a second binding would cut it off.
+    for workspace in plan.read_only_workspaces:
+        other = site.built.workspaces[workspace]
+        site.add(
+            databricks.WorkspaceBinding(
+                f"{plan.name}/{workspace}",
+                securable_name=plan.name,
+                securable_type="catalog",
+                workspace_id=other.id,
+                binding_type="BINDING_TYPE_READ_ONLY",
+                provider_config=site.through_home,
+                opts=site.databricks(catalog, *other.ready, removable=True, delete_before_replace=True),
+            )
+        )
+
+
+def build_schema(site: Site, plan: SchemaPlan, after: Iterable[pulumi.Resource]) -> None:
+    catalog, name = plan.full_name.split(".")
+    removable = plan.purging or plan.removable
+    schema = databricks.Schema(
+        plan.full_name,
+        catalog_name=catalog,
+        name=name,
+        storage_root=plan.storage_root,
+        owner=site.owner,
+        force_destroy=plan.purging or site.plan.purging,
+        provider_config=site.through_home,
+        opts=site.databricks(*site.after([catalog]), *after, removable=removable),
+    )
+    add_securable(site, "schema", plan.full_name, schema, plan.grants, removable)
+
+
+def build_volume(site: Site, plan: VolumePlan) -> None:
+    catalog, schema, name = plan.full_name.split(".")
+    site.add(
+        databricks.Volume(
+            plan.full_name,
+            catalog_name=catalog,
+            schema_name=schema,
+            name=name,
+            volume_type="EXTERNAL" if plan.storage_location else "MANAGED",
+            storage_location=plan.storage_location,
+            owner=site.owner,
+            provider_config=site.through_home,
+            opts=site.databricks(*site.after([f"{catalog}.{schema}"])),
+        )
+    )
+
+
+def add_securable(
+    site: Site, kind: str, name: str, securable: pulumi.CustomResource, grants: Grants, removable: bool = False
+) -> None:
+    site.built.securables[name] = [site.add(securable)]
+    if not grants and (kind, name) not in site.built.history.grants:
+        return
+    # Once a securable has grants it keeps the admin's entry, so that revoking the rest is an update.
+    grants = grants or {site.owner: ADMINISTER}
+    on: dict[str, Any] = {kind: name}
+    resource = databricks.Grants(
+        name,
+        **on,
+        grants=[{"principal": group, "privileges": sorted(grants[group])} for group in sorted(grants)],
+        provider_config=site.through_home,
+        opts=site.databricks(securable, *(site.built.groups[group] for group in grants), removable=removable),
+    )
+    site.built.securables[name].append(site.add(resource))

@@ -1,0 +1,82 @@
+"""Where a component's resources go, and what has been built so far."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import pulumi
+import pulumi_databricks as databricks
+
+from tenancy.components.history import History
+from tenancy.model.plan import ComponentPlan, StackPlan
+
+R = TypeVar("R", bound=pulumi.CustomResource)
+
+
+@dataclass(frozen=True)
+class Workspace:
+    id: pulumi.Output[str]
+    url: pulumi.Output[str]
+    warehouse_id: pulumi.Output[str]
+    ready: tuple[pulumi.Resource, ...]
+    """Once these exist, the deployer can create securables through it."""
+
+
+@dataclass
+class Built:
+    """What components need of one another, by name."""
+
+    stack: StackPlan
+    provider: pulumi.ProviderResource
+    history: History
+    account: History
+    groups: dict[str, databricks.Group] = field(default_factory=dict)
+    service_principals: dict[str, databricks.ServicePrincipal] = field(default_factory=dict)
+    workspaces: dict[str, Workspace] = field(default_factory=dict)
+    securables: dict[str, list[pulumi.Resource]] = field(default_factory=dict)
+    """Each catalog, schema, function and table, with its grants."""
+
+
+@dataclass
+class Site:
+    built: Built
+    plan: ComponentPlan
+    parent: pulumi.Resource
+    resources: list[pulumi.CustomResource] = field(default_factory=list)
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.built.workspaces[self.plan.home]
+
+    @property
+    def account_id(self) -> str:
+        return self.built.stack.settings.databricks_account_id
+
+    @property
+    def owner(self) -> str:
+        return self.built.stack.admin_group
+
+    @property
+    def through_home(self) -> Any:
+        """Isolating a securable binds the calling workspace, so each is managed through its own."""
+        return {"workspace_id": self.workspace.id}
+
+    @property
+    def marks(self) -> dict[str, str]:
+        stack = self.built.stack
+        return {"tenancy:project": stack.project, "tenancy:stack": stack.stack, "tenancy:owner": self.plan.name}
+
+    def options(self, *after: pulumi.Resource, removable: bool = False, **more: Any) -> pulumi.ResourceOptions:
+        """Protected unless it may leave the plan. `destroy` runs no checks of ours, so this is what stops it."""
+        protect = not (removable or self.plan.purging)
+        return pulumi.ResourceOptions(**{"parent": self.parent, "protect": protect, **more}, depends_on=list(after))
+
+    def databricks(self, *after: pulumi.Resource, removable: bool = False, **more: Any) -> pulumi.ResourceOptions:
+        return self.options(*after, removable=removable, provider=self.built.provider, **more)
+
+    def add(self, resource: R) -> R:
+        self.resources.append(resource)
+        return resource
+
+    def after(self, names: Iterable[str]) -> list[pulumi.Resource]:
+        return [resource for name in names for resource in self.built.securables.get(name, ())]

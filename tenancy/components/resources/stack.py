@@ -1,0 +1,126 @@
+"""A stack's resources in order: revocations, identities, workspaces, then each component, whose members join last."""
+
+from dataclasses import replace
+from typing import Any
+
+import pulumi
+import pulumi_databricks as databricks
+
+from tenancy.components.component import type_token
+from tenancy.components.environment import Environment, Outputs
+from tenancy.components.history import RECORD_OUTPUT, History
+from tenancy.components.resources.identities import build_identities, build_members, build_revocations
+from tenancy.components.resources.securables import build_catalog, build_schema, build_volume
+from tenancy.components.resources.site import Built, Site
+from tenancy.components.resources.storage import build_bucket, build_folder, build_storage
+from tenancy.components.resources.tables import build_mapping_rows, build_pool_rows, build_tables
+from tenancy.components.resources.workspaces import build_entrances, build_workspace
+from tenancy.model import names
+from tenancy.model.manifest import record_of
+from tenancy.model.outputs import stack_outputs
+from tenancy.model.plan import StackPlan
+
+
+def build(env: Environment, stack: StackPlan, history: History, account: History) -> Outputs:
+    built = Built(stack, env.provider, history, account)
+    root, *others = stack.components
+    sites = [Site(built, root, pulumi.ComponentResource(type_token(root.kind), root.name))]
+    for plan in others:
+        parent = env.components.get(plan.name) or pulumi.ComponentResource(type_token(plan.kind), plan.name)
+        sites.append(Site(built, plan, parent))
+    revocations = build_revocations(sites[0])
+    for site in sites:
+        build_identities(site)
+    outputs = _build_account(sites, revocations) if env.is_account else _build_environment(sites, revocations)
+    for site in sites:
+        _record(site)
+    return outputs
+
+
+def _build_environment(sites: list[Site], revocations: pulumi.Resource) -> Outputs:
+    root, built = sites[0], sites[0].built
+    # The admin group is the exception: it owns everything, so the deployer joins it first.
+    admin_group, *other_groups = root.plan.groups
+    admins = build_members(root, admin_group.name, [admin_group], [revocations])
+    for site in sites:
+        if site.plan.workspace:
+            built.workspaces[site.plan.workspace.name] = build_workspace(site, site.plan.workspace, admins)
+    build_entrances(root)
+    build_members(root, root.plan.name, other_groups, root.resources)
+
+    pools: dict[str | None, tuple[Site, pulumi.Resource]] = {}
+    for site in sites[1:]:
+        plan = site.plan
+        pool = pools.get(plan.tenant.pool if plan.tenant else None)
+        _build_data(site, pool[0] if pool else None)
+        build_entrances(site)
+        if plan.pool:
+            build_mapping_rows(site, plan.pool, [revocations])
+        if not plan.groups:
+            continue
+        # As the last, protected resource it also shields from `destroy` those before it that may be removed.
+        members = build_members(site, plan.name, plan.groups, [revocations, *site.resources, *(pool or ())[1:]])
+        if plan.kind in ("SchemaPool", "RowPool"):
+            pools[plan.name] = site, members
+        if plan.pool and plan.pool.roster is not None:
+            build_pool_rows(site, plan, {tenant.key: tenant.status for tenant in plan.pool.roster}, members)
+        if pool and plan.tenant and plan.tenant.key is not None:
+            build_pool_rows(site, pool[0].plan, {plan.tenant.key: plan.status}, pool[1])
+
+    workspaces = {
+        name: {"workspace_url": workspace.url, "workspace_id": workspace.id, "warehouse_id": workspace.warehouse_id}
+        for name, workspace in built.workspaces.items()
+    }
+    application_ids = {name: principal.application_id for name, principal in built.service_principals.items()}
+    return stack_outputs(built.stack, workspaces, application_ids)
+
+
+def _build_data(site: Site, pool: Site | None) -> None:
+    plan, before_schemas = site.plan, []
+    if plan.storage:
+        parent = site.parent
+        if plan.kind != "TenantStorage":
+            options = pulumi.ResourceOptions(parent=parent)
+            parent = pulumi.ComponentResource(type_token("TenantStorage"), plan.name, opts=options)
+        location = build_storage(replace(site, parent=parent), plan.storage)
+        if plan.catalog:
+            build_catalog(site, plan.catalog, location)
+    elif pool and pool.plan.storage and plan.schemas:
+        storage = pool.plan.storage
+        prefix = storage.folder.prefix + names.tenant_folder(plan.name)
+        before_schemas = [build_folder(site, storage.bucket, prefix, site.after([storage.name]))]
+    for schema in plan.schemas:
+        build_schema(site, schema, before_schemas)
+    for volume in plan.volumes:
+        build_volume(site, volume)
+    build_tables(site)
+
+
+def _build_account(sites: list[Site], revocations: pulumi.Resource) -> Outputs:
+    metastores: dict[str, Any] = {}
+    for site in sites:
+        plan = site.plan
+        admins = [build_members(site, plan.name, plan.groups, [revocations])] if plan.groups else []
+        for metastore in plan.metastores:
+            # No storage root, so that no catalog can fall back to storage that tenants share.
+            metastores[metastore.name] = site.add(
+                databricks.Metastore(
+                    metastore.name,
+                    name=metastore.name,
+                    region=metastore.region,
+                    owner=metastore.owner,
+                    force_destroy=plan.purging,
+                    opts=site.databricks(*admins),
+                )
+            ).id
+        if plan.bucket:
+            build_bucket(site, plan.bucket)
+    return {"metastores": metastores, "tenants": {}}
+
+
+def _record(site: Site) -> None:
+    """Waits for all of the component's resources: after a failure, the earlier record stands."""
+    record = record_of(site.plan, site.built.stack).model_dump(mode="json", exclude_none=True)
+    done = pulumi.Output.all(*(resource.urn for resource in site.resources))
+    assert isinstance(site.parent, pulumi.ComponentResource)
+    site.parent.register_outputs({RECORD_OUTPUT: done.apply(lambda _: record)})

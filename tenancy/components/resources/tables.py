@@ -1,0 +1,106 @@
+"""Functions, then tables with their filters and masks, then grants; and a pool's rows."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import Any
+
+import pulumi
+
+from tenancy.components.resources.dynamic import DynamicView, MappingRows, PoolRows, ProtectedTable, SqlFunction
+from tenancy.components.resources.securables import add_securable
+from tenancy.components.resources.site import Site
+from tenancy.model import names
+from tenancy.model.packing import pack
+from tenancy.model.people import split_member
+from tenancy.model.plan import Attachment, ComponentPlan, PoolPlan, TablePlan
+
+
+def build_tables(site: Site) -> None:
+    plan = site.plan
+    mapping = [table for table in plan.tables if plan.pool and table.full_name == plan.pool.mapping_table]
+    for table in mapping:
+        _build_table(site, table)
+    for function in plan.functions:
+        after = site.after([_schema_of(function.full_name), *(table.full_name for table in mapping)])
+        resource = SqlFunction(
+            function.full_name,
+            site.options(*after, removable=True),
+            **_sql(site, function.full_name),
+            parameters=[list(parameter) for parameter in function.parameters],
+            returns=function.returns,
+            body=function.body,
+            owner=site.owner,
+        )
+        site.built.securables[function.full_name] = [site.add(resource)]
+    for table in plan.tables:
+        if table not in mapping:
+            _build_table(site, table)
+    for view in plan.views:
+        options = site.options(*site.after([_schema_of(view.full_name), view.source]), removable=True)
+        created = DynamicView(view.full_name, options, **_relation(site, view.full_name), query=view.query)
+        add_securable(site, "table", view.full_name, created, view.grants, removable=True)
+
+
+def build_mapping_rows(site: Site, pool: PoolPlan, after: Iterable[pulumi.Resource]) -> None:
+    if pool.mapping_table:
+        members = ((row, *split_member(row.member)) for row in pool.mapping_rows)
+        site.add(
+            MappingRows(
+                pool.mapping_table,
+                site.options(*site.after([pool.mapping_table]), *after, removable=True),
+                **_sql(site, pool.mapping_table),
+                key_type=pool.key_type,
+                rows=pack(sorted((row.key, name, kind == "group", row.active) for row, kind, name in members)),
+            )
+        )
+
+
+def build_pool_rows(site: Site, pool: ComponentPlan, statuses: dict[str, str], after: pulumi.Resource) -> None:
+    """`after` is the pool's last resource, so that a purge runs while its tables and exemption still stand."""
+    assert pool.pool
+    site.add(
+        PoolRows(
+            site.plan.name,
+            site.options(after, removable=site.plan is pool),
+            **_sql(site, names.catalog(pool.name, site.built.stack.stack)),
+            name=site.plan.name,
+            key_column=pool.pool.key_column,
+            key_type=pool.pool.key_type,
+            maintenance_group=pool.pool.maintenance_group,
+            keys=pack(sorted(statuses)),
+            purging=pack(sorted(key for key, status in statuses.items() if status == "purging")),
+        )
+    )
+
+
+def _build_table(site: Site, plan: TablePlan) -> None:
+    functions = [attachment.function for attachment in (plan.row_filter, *plan.masks) if attachment]
+    removable = plan.purging or plan.existing
+    table = ProtectedTable(
+        plan.full_name,
+        site.options(*site.after([_schema_of(plan.full_name), *functions]), removable=removable),
+        **_relation(site, plan.full_name),
+        columns=[list(column) for column in plan.columns],
+        row_filter=plan.row_filter and _attached(plan.row_filter),
+        masks=[_attached(mask) for mask in plan.masks],
+        existing=plan.existing,
+        purge=site.plan.purging or (plan.purging and not plan.existing),
+    )
+    add_securable(site, "table", plan.full_name, table, plan.grants, removable)
+
+
+def _attached(attachment: Attachment) -> dict[str, Any]:
+    return asdict(attachment) | {"columns": list(attachment.columns)}
+
+
+def _schema_of(full_name: str) -> str:
+    return full_name.rpartition(".")[0]
+
+
+def _sql(site: Site, full_name: str) -> dict[str, Any]:
+    workspace = {"workspace_url": site.workspace.url, "warehouse_id": site.workspace.warehouse_id}
+    return {"account_id": site.account_id, **workspace, "full_name": full_name}
+
+
+def _relation(site: Site, full_name: str) -> dict[str, Any]:
+    return {**_sql(site, full_name), "owner": site.owner, "mark": "/".join(site.marks.values())}

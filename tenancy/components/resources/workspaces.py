@@ -1,0 +1,157 @@
+"""A workspace, from its metastore to its warehouse, and the groups that may enter it."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import pulumi
+import pulumi_databricks as databricks
+
+from tenancy.components.resources.dynamic import WorkspaceAssignment, WorkspaceDefaults
+from tenancy.components.resources.site import Site, Workspace
+from tenancy.model.plan import WorkspacePlan
+
+WAREHOUSE_IDLE_MINUTES = 10
+
+
+def build_workspace(site: Site, plan: WorkspacePlan, admins: pulumi.Resource) -> Workspace:
+    workspace = _existing(site, plan) if plan.existing_id else _new(site, plan)
+    metastore_id = site.built.account.metastore_id(plan.metastore)
+    on_metastore = site.add(
+        databricks.MetastoreAssignment(
+            plan.name,
+            workspace_id=workspace.workspace_id,
+            metastore_id=metastore_id,
+            # A workspace that was there before us keeps its metastore after us.
+            opts=site.databricks(retain_on_delete=bool(plan.existing_id)),
+        )
+    )
+    administered = _assign(site, workspace.workspace_id, site.owner, "ADMIN", [on_metastore, admins])
+    through_it: Any = {"workspace_id": workspace.workspace_id}
+    ready: list[pulumi.Resource] = [administered]
+    if plan.admin_privileges:
+        ready.append(
+            site.add(
+                # Never `Grants` here: other stacks and teams grant on the same metastore.
+                databricks.Grant(
+                    plan.name,
+                    metastore=metastore_id,
+                    principal=site.owner,
+                    privileges=list(plan.admin_privileges),
+                    provider_config=through_it,
+                    opts=site.databricks(administered, removable=True),
+                )
+            )
+        )
+    if not plan.existing_id:
+        _close_defaults(site, plan, workspace, metastore_id, administered)
+    warehouse = site.add(
+        databricks.SqlEndpoint(
+            plan.name,
+            name=plan.name,
+            cluster_size=site.built.stack.settings.warehouse_size,
+            enable_serverless_compute=True,
+            warehouse_type="PRO",
+            auto_stop_mins=WAREHOUSE_IDLE_MINUTES,
+            no_wait=True,
+            tags={"custom_tags": [{"key": key, "value": value} for key, value in sorted(site.plan.tags.items())]},
+            provider_config=through_it,
+            opts=site.databricks(administered),
+        )
+    )
+    return Workspace(workspace.workspace_id, workspace.workspace_url, warehouse.id, tuple(ready))
+
+
+def build_entrances(site: Site) -> None:
+    """Lets the component's groups into its home workspace and, if that is its own, onto the warehouse."""
+    assigned = []
+    for assignment in site.plan.assignments:
+        assigned.append(_assign(site, site.workspace.id, assignment.group, "USER", site.workspace.ready))
+        site.add(
+            databricks.Entitlements(
+                assignment.group,
+                group_id=site.built.groups[assignment.group].id,
+                databricks_sql_access=True,
+                workspace_access=assignment.develops,
+                provider_config=site.through_home,
+                opts=site.databricks(assigned[-1]),
+            )
+        )
+    if workspace := site.plan.workspace:
+        site.add(
+            databricks.Permissions(
+                workspace.name,
+                sql_endpoint_id=site.workspace.warehouse_id,
+                access_controls=[{"group_name": g, "permission_level": "CAN_USE"} for g in workspace.warehouse_users],
+                provider_config=site.through_home,
+                opts=site.databricks(*assigned),
+            )
+        )
+
+
+def _existing(site: Site, plan: WorkspacePlan) -> databricks.MwsWorkspaces:
+    options = site.databricks(removable=True)
+    return databricks.MwsWorkspaces.get(plan.name, f"{site.account_id}/{plan.existing_id}", options)
+
+
+def _new(site: Site, plan: WorkspacePlan) -> databricks.MwsWorkspaces:
+    compute: dict[str, Any] = plan.classic.model_dump() if plan.classic else {"compute_mode": "SERVERLESS"}
+    return site.add(
+        databricks.MwsWorkspaces(
+            plan.name,
+            account_id=site.account_id,
+            workspace_name=plan.name,
+            aws_region=plan.metastore.region,
+            custom_tags=site.plan.tags,
+            **compute,
+            opts=site.databricks(),
+        )
+    )
+
+
+def _assign(
+    site: Site, workspace_id: pulumi.Output[str], group: str, permission: str, after: Iterable[pulumi.Resource]
+) -> WorkspaceAssignment:
+    return site.add(
+        WorkspaceAssignment(
+            f"{site.plan.home}/{group}",
+            site.options(*after),
+            account_id=site.account_id,
+            workspace_id=workspace_id,
+            group_id=site.built.groups[group].id,
+            permissions=[permission],
+            timeout_seconds=site.built.stack.settings.propagation_timeout_seconds,
+        )
+    )
+
+
+def _close_defaults(
+    site: Site,
+    plan: WorkspacePlan,
+    workspace: databricks.MwsWorkspaces,
+    metastore_id: str | None,
+    after: pulumi.Resource,
+) -> None:
+    """The Hive metastore, the DBFS root and the workspace catalog are open to everyone in a workspace."""
+
+    def setting(*before: pulumi.Resource) -> dict[str, Any]:
+        # Retained, since deleting a setting would turn it back on while the workspace still exists.
+        options = site.databricks(*before, retain_on_delete=True)
+        return {"provider_config": {"workspace_id": workspace.workspace_id}, "opts": options}
+
+    namespace = databricks.DefaultNamespaceSetting(
+        plan.name, namespace={"value": plan.default_catalog}, **setting(after)
+    )
+    site.resources += [
+        namespace,
+        databricks.DisableLegacyAccessSetting(plan.name, disable_legacy_access={"value": True}, **setting(namespace)),
+        databricks.DisableLegacyDbfsSetting(plan.name, disable_legacy_dbfs={"value": True}, **setting(after)),
+        WorkspaceDefaults(
+            plan.name,
+            site.options(after),
+            account_id=site.account_id,
+            workspace_id=workspace.workspace_id,
+            workspace_url=workspace.workspace_url,
+            metastore_id=metastore_id,
+            default_grants=[],
+        ),
+    ]

@@ -1,0 +1,120 @@
+"""Every physical name, derived in one place.
+
+No two declarations share a name: an ID has only single underscores and an environment has none, so a name splits
+back into its parts in exactly one way. Names are stored in users' accounts; a test pins them.
+"""
+
+import hashlib
+import re
+from typing import Literal
+
+from tenancy.model.fields import account_of
+from tenancy.model.settings import ACCOUNT_STACK, Project, Settings
+
+Role = Literal["readers", "writers", "access", "maintenance"]
+
+GOVERNANCE_SCHEMA = "governance"
+REFERENCE_SCHEMA = "reference"
+MAPPING_TABLE = "tenant_members"
+LANDING = "landing"
+MANAGED_FOLDER = "managed"
+RESERVED_SCHEMAS = frozenset({GOVERNANCE_SCHEMA, LANDING, MANAGED_FOLDER, "default", "information_schema"})
+METASTORE_ADMINS = "account_metastore_admins"
+
+LONGEST_BUCKET_NAME = 63
+LONGEST_DATABRICKS_NAME = 255
+
+
+def catalog(name: str, environment: str) -> str:
+    """Also the name of the storage credential and the external location, which have namespaces of their own."""
+    return f"{name}_{environment}"
+
+
+def bucket(prefix: str, name: str, stack: str) -> str:
+    """Also the name of the IAM role, and of a dedicated workspace."""
+    return f"{prefix}-{name.replace('_', '-')}-{stack}"
+
+
+def bucket_in(project: Project, environment: str, name: str, shared: bool) -> str:
+    """A bucket that environments share is the account stack's."""
+    if shared:
+        return bucket(project.account_settings.bucket_prefix, name, ACCOUNT_STACK)
+    return bucket(project.stacks[environment].bucket_prefix, name, environment)
+
+
+def role_arn(settings: Settings, environment: str, name: str, deploy_role: str | None) -> str:
+    account = account_of(deploy_role) if deploy_role else settings.aws_account_id
+    return f"arn:aws:iam::{account}:role/{bucket(settings.bucket_prefix, name, environment)}"
+
+
+def key_alias(bucket_name: str) -> str:
+    return f"alias/{bucket_name}"
+
+
+def shared_workspace(prefix: str, environment: str) -> str:
+    return f"{prefix}-{environment}"
+
+
+def admin_group(environment: str) -> str:
+    return f"environment_{environment}_admins"
+
+
+def workspace_group(environment: str) -> str:
+    return f"environment_{environment}_access"
+
+
+def group(kind: Literal["tenant", "catalog", "pool"], name: str, environment: str, role: Role) -> str:
+    return f"{kind}_{name}_{environment}_{role}"
+
+
+def key_group_prefix(pool: str, environment: str) -> str:
+    """A row filter appends a row's key to this. No ID contains the double underscore."""
+    return f"pool_{pool}_{environment}__"
+
+
+def workload_principal(tenant: str, environment: str) -> str:
+    return f"tenant_{tenant}_{environment}_workloads"
+
+
+def loader_principal(pool: str, environment: str) -> str:
+    return f"pool_{pool}_{environment}_loader"
+
+
+def tenant_schema(tenant: str, layer: str | None) -> str:
+    return f"{tenant}__{layer}" if layer else tenant
+
+
+def tenant_folder(tenant: str) -> str:
+    """A tenant's part of a schema pool's storage. The slash keeps `acme` from covering `acme2`."""
+    return f"tenants/{tenant}/"
+
+
+def regional_metastore(region: str) -> str:
+    return f"region_{region.replace('-', '_')}"
+
+
+def tenant_metastore(tenant: str) -> str:
+    return f"tenant_{tenant}"
+
+
+def tenant_metastore_admins(tenant: str) -> str:
+    return f"metastore_{tenant}_admins"
+
+
+def function(purpose: Literal["filter", "mask"], table: str, column: str, signature: str) -> str:
+    """A function cannot change its parameters, so a new signature gets a new name and the old one goes last."""
+    digest = hashlib.sha256(repr((table, column, signature)).encode()).hexdigest()[:10]
+    return "_".join(filter(None, [purpose, _slug(table.rpartition(".")[2]), _slug(column), digest]))
+
+
+def is_function_name(full_name: str) -> bool:
+    return re.fullmatch(rf"[^.]+\.{GOVERNANCE_SCHEMA}\.(filter|mask)_\w*[0-9a-f]{{10}}", full_name) is not None
+
+
+def parameter(position: int, column: str) -> str:
+    """Never the column's own name: inside a subquery a column would win over the parameter."""
+    return f"p{position}_{_slug(column)}"
+
+
+def _slug(text: str) -> str:
+    return "_".join(re.findall("[a-z0-9]+", text.lower()))[:60]

@@ -1,0 +1,46 @@
+"""The shape of an environment's stack outputs. They hold no secret."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from tenancy.model.plan import ComponentPlan, StackPlan
+
+
+def stack_outputs(
+    stack: StackPlan, workspaces: Mapping[str, Mapping[str, Any]], application_ids: Mapping[str, Any]
+) -> dict[str, Any]:
+    """`workspaces` has each workspace's URL, ID and warehouse; `application_ids` each service principal's ID."""
+
+    def describe(plan: ComponentPlan) -> dict[str, Any]:
+        described: dict[str, Any] = {}
+        if catalog := plan.tenant.catalog if plan.tenant else plan.catalog and plan.catalog.name:
+            described["catalog"] = catalog
+        if schemas := [schema.full_name.partition(".")[2] for schema in plan.schemas if not schema.removable]:
+            described["schemas"] = schemas
+        if storage := plan.storage:
+            described |= {
+                "bucket": storage.bucket.name,
+                "role_arn": storage.folder.role_arn,
+                "external_location": storage.name,
+            }
+        if plan.service_principal:
+            described["service_principal"] = application_ids[plan.service_principal.name]
+        if groups := {group.name.rpartition("_")[2]: group.name for group in plan.groups if not group.removable}:
+            described["groups"] = groups
+        if plan.tenant:
+            described |= {"isolation": plan.tenant.strategy, "status": plan.status, **workspaces[plan.home]}
+            if plan.tenant.key is not None:
+                described["key"] = plan.tenant.key
+        return described
+
+    def of_kind(*kinds: str) -> dict[str, Any]:
+        return {plan.name: describe(plan) for plan in stack.components if plan.kind in kinds}
+
+    return {
+        **workspaces[stack.components[0].home],
+        "admin_group": stack.admin_group,
+        "tenants": of_kind("Tenant"),
+        "pools": of_kind("SchemaPool", "RowPool"),
+        "catalogs": of_kind("EnvironmentCatalogs", "SharedCatalog"),
+        "storage": of_kind("TenantStorage"),
+    }

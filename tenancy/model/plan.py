@@ -1,0 +1,289 @@
+"""The plan: every object that a stack should have, as plain values. Components build it, and checks judge it.
+
+Objects refer to one another by name. Members are spelled as `tenancy.model.people` describes.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Literal
+
+from tenancy.model.fields import Status
+from tenancy.model.problems import Problem
+from tenancy.model.settings import ClassicWorkspace, Settings
+
+Kind = Literal[
+    "Account", "Environment", "EnvironmentCatalogs", "SharedCatalog", "SchemaPool", "RowPool", "Tenant", "TenantStorage"
+]
+Strategy = Literal["metastore", "catalog", "schema", "rows"]
+Grants = Mapping[str, tuple[str, ...]]
+"""Privileges by account group. When not empty they are authoritative for their securable."""
+
+
+@dataclass(frozen=True)
+class GroupPlan:
+    name: str
+    members: tuple[str, ...]
+    removable: bool = False
+    """May leave the plan while its component stays."""
+
+
+@dataclass(frozen=True)
+class ServicePrincipalPlan:
+    name: str
+    active: bool
+
+
+@dataclass(frozen=True)
+class MetastorePlan:
+    """Created by the account stack, unless `existing_id` names one."""
+
+    name: str
+    region: str
+    owner: str | None = None
+    existing_id: str | None = None
+
+
+@dataclass(frozen=True)
+class WorkspacePlan:
+    """A workspace with its warehouse. The environment's admin group administers it."""
+
+    name: str
+    metastore: MetastorePlan
+    warehouse_users: tuple[str, ...]
+    default_catalog: str
+    existing_id: str | None = None
+    classic: ClassicWorkspace | None = None
+    admin_privileges: tuple[str, ...] = ()
+    """Granted on the metastore to the admin group, through the first workspace on that metastore."""
+
+
+@dataclass(frozen=True)
+class AssignmentPlan:
+    """Lets a group into the component's home workspace to run SQL and, if it `develops`, notebooks and jobs."""
+
+    group: str
+    develops: bool = False
+
+
+@dataclass(frozen=True)
+class FolderPlan:
+    """The part of a bucket that one role may use: all of it when `prefix` is empty."""
+
+    prefix: str
+    role_arn: str
+    ingest_roles: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class BucketPlan:
+    name: str
+    region: str
+    aws_account_id: str
+    deploy_role: str | None
+    kms_key: bool
+    old_versions_days: int
+    folders: tuple[FolderPlan, ...]
+    deployers: tuple[str, ...]
+    break_glass_roles: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class StoragePlan:
+    """An IAM role for one folder, with an isolated storage credential and external location, both called `name`."""
+
+    name: str
+    bucket: BucketPlan
+    folder: FolderPlan
+
+    @property
+    def role_name(self) -> str:
+        return self.folder.role_arn.rpartition("/")[2]
+
+    @property
+    def url(self) -> str:
+        return f"s3://{self.bucket.name}/{self.folder.prefix}".rstrip("/")
+
+    @property
+    def owns_bucket(self) -> bool:
+        """Otherwise the account stack does, and `bucket` shows this environment's folder only."""
+        return not self.folder.prefix
+
+
+@dataclass(frozen=True)
+class CatalogPlan:
+    """Isolated, and bound read-write to the component's home workspace."""
+
+    name: str
+    storage_root: str
+    grants: Grants
+    read_only_workspaces: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class SchemaPlan:
+    full_name: str
+    storage_root: str | None
+    grants: Grants = field(default_factory=dict)
+    purging: bool = False
+    removable: bool = False
+    """Holds functions only."""
+
+
+@dataclass(frozen=True)
+class VolumePlan:
+    """External if it has a storage location, and managed otherwise."""
+
+    full_name: str
+    storage_location: str | None = None
+
+
+@dataclass(frozen=True)
+class FunctionPlan:
+    full_name: str
+    parameters: tuple[tuple[str, str], ...]
+    returns: str
+    body: str
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """A function as a row filter or column mask, with the columns that are its arguments."""
+
+    function: str
+    columns: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class TablePlan:
+    full_name: str
+    columns: tuple[tuple[str, str], ...]
+    row_filter: Attachment | None = None
+    masks: tuple[Attachment, ...] = ()
+    """The first column of each is the masked one."""
+    grants: Grants = field(default_factory=dict)
+    existing: bool = False
+    purging: bool = False
+
+
+@dataclass(frozen=True)
+class ViewPlan:
+    full_name: str
+    query: str
+    source: str
+    grants: Grants = field(default_factory=dict)
+
+
+@dataclass(frozen=True, order=True)
+class MappingRow:
+    """`member` sees the rows that carry `key`."""
+
+    key: str
+    member: str
+    active: bool
+
+
+@dataclass(frozen=True)
+class RosterTenant:
+    key: str
+    members: tuple[str, ...]
+    """Its own people, without those who enter through a crossing."""
+    status: Status
+
+
+@dataclass(frozen=True)
+class PoolPlan:
+    """How a row pool tells its tenants apart."""
+
+    key_column: str
+    key_type: str
+    key_group_prefix: str
+    maintenance_group: str
+    mapping_table: str | None
+    mapping_rows: tuple[MappingRow, ...]
+    roster: tuple[RosterTenant, ...] | None
+    confirm_removals: int | None
+
+
+@dataclass(frozen=True)
+class TenantPlan:
+    strategy: Strategy
+    members: tuple[str, ...]
+    """Its own people and service principal, without those who enter through a crossing."""
+    readers_group: str
+    writers_group: str | None
+    catalog: str
+    pool: str | None = None
+    key: str | None = None
+
+
+@dataclass(frozen=True)
+class CrossingPlan:
+    """Intended access. Until it expires, its members are in the target's readers or writers."""
+
+    members: tuple[str, ...]
+    to: str
+    key: str | None
+    """Picks one roster tenant when `to` is a pool."""
+    access: Literal["read", "write"]
+    reason: str
+    expires: date | None
+    expired: bool
+
+
+@dataclass(frozen=True)
+class ComponentPlan:
+    """One declaration's objects. The environment's admin group owns every securable."""
+
+    kind: Kind
+    name: str
+    where: str
+    status: Status
+    home: str = ""
+    """The workspace through which its securables are managed, and to which they are therefore bound."""
+    tags: Mapping[str, str] = field(default_factory=dict)
+    tenant: TenantPlan | None = None
+    pool: PoolPlan | None = None
+    groups: tuple[GroupPlan, ...] = ()
+    service_principal: ServicePrincipalPlan | None = None
+    metastores: tuple[MetastorePlan, ...] = ()
+    bucket: BucketPlan | None = None
+    """A bucket that environments share. It and `metastores` occur in the account stack only."""
+    workspace: WorkspacePlan | None = None
+    assignments: tuple[AssignmentPlan, ...] = ()
+    storage: StoragePlan | None = None
+    catalog: CatalogPlan | None = None
+    schemas: tuple[SchemaPlan, ...] = ()
+    volumes: tuple[VolumePlan, ...] = ()
+    functions: tuple[FunctionPlan, ...] = ()
+    tables: tuple[TablePlan, ...] = ()
+    views: tuple[ViewPlan, ...] = ()
+
+    @property
+    def purging(self) -> bool:
+        return self.status == "purging"
+
+    @property
+    def label(self) -> str:
+        return f"{self.kind}({self.name!r})"
+
+
+@dataclass(frozen=True)
+class StackPlan:
+    """The first component is the environment (or the account) itself; pools come before their tenants."""
+
+    project: str
+    stack: str
+    settings: Settings
+    admin_group: str
+    components: tuple[ComponentPlan, ...]
+    crossings: tuple[CrossingPlan, ...] = ()
+
+
+@dataclass(frozen=True)
+class ProjectPlan:
+    stacks: Mapping[str, StackPlan]
+    problems: tuple[Problem, ...]
+    """Those of the stack that the plan was made for, and those that span stacks."""
+    invalid: frozenset[str] = frozenset()
+    """Components of that stack that are left out because their arguments are wrong."""

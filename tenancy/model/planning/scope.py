@@ -1,0 +1,80 @@
+"""One environment while it is being planned: what every kind of component needs to know about it."""
+
+from collections.abc import Iterable
+from datetime import date
+
+from tenancy.model import names
+from tenancy.model.fields import Status, account_of
+from tenancy.model.plan import BucketPlan, FolderPlan, MetastorePlan, StoragePlan
+from tenancy.model.planning.crossings import Crossings
+from tenancy.model.problems import Problem
+from tenancy.model.program import EnvironmentSpecs
+from tenancy.model.settings import Project, Settings
+from tenancy.model.specs import Spec, Storage
+
+# Admins could grant these to themselves anyway. The entry also keeps a `Grants` from ever being empty.
+ADMINISTER = ("ALL_PRIVILEGES", "MANAGE")
+ENTER_CATALOG = ("USE_CATALOG",)
+READ = ("EXECUTE", "READ_VOLUME", "SELECT", "USE_SCHEMA")
+WRITE = (*READ, "CREATE_FUNCTION", "CREATE_MATERIALIZED_VIEW", "CREATE_TABLE", "MODIFY", "REFRESH", "WRITE_VOLUME")
+
+
+class Scope:
+    def __init__(self, project: Project, environment: str, specs: EnvironmentSpecs, today: date) -> None:
+        self.project = project
+        self.environment = environment
+        self.settings = project.stacks[environment]
+        self.problems = list(specs.problems)
+        self.invalid = set(specs.invalid)
+        self.specs = self._by_name(specs.components)
+        self.crossings = Crossings(specs.crossings, self.specs, self.invalid, environment, today, self.problems)
+        self.admin_group = names.admin_group(environment)
+        self.workspace = names.shared_workspace(self.settings.bucket_prefix, environment)
+        self.metastore = MetastorePlan(
+            names.regional_metastore(self.settings.region), self.settings.region, existing_id=self.settings.metastore_id
+        )
+
+    def refuse(self, spec: Spec, argument: str, what: str, fix: str) -> None:
+        self.problems.append(Problem(f"{spec.where}, {argument}", what, fix))
+
+    def status(self, spec: Spec) -> Status:
+        return "purging" if self.settings.purging else spec.status
+
+    def tags(self, spec: Spec, tenant: bool = False) -> dict[str, str]:
+        cost_tags = {"environment": self.environment} | ({"tenant": spec.name} if tenant else {})
+        return {**self.settings.tags, **spec.tags, **cost_tags}
+
+    def storage(self, spec: Spec, region: str | None = None) -> StoragePlan:
+        options = spec.storage or Storage()
+        shared = options.layout == "bucket_per_tenant"
+        owner = self.project.account_settings if shared else self.settings
+        role_arn = names.role_arn(self.settings, self.environment, spec.name, options.deploy_role)
+        folder = FolderPlan(
+            prefix=f"{self.environment}/" if shared else "",
+            role_arn=role_arn,
+            ingest_roles=() if self.status(spec) == "purging" else tuple(options.ingest_roles),
+        )
+        bucket = BucketPlan(
+            name=names.bucket_in(self.project, self.environment, spec.name, shared),
+            region=region or self.settings.region,
+            aws_account_id=account_of(role_arn),
+            deploy_role=options.deploy_role,
+            kms_key=options.kms_key,
+            old_versions_days=options.old_versions_days,
+            folders=(folder,),
+            deployers=(options.deploy_role,) if options.deploy_role else _aws_deployers(owner),
+            break_glass_roles=tuple(owner.break_glass_roles),
+        )
+        return StoragePlan(names.catalog(spec.name, self.environment), bucket, folder)
+
+    def _by_name(self, specs: Iterable[Spec]) -> dict[str, Spec]:
+        by_name: dict[str, Spec] = {}
+        for spec in specs:
+            if (first := by_name.setdefault(spec.name, spec)) is not spec:
+                self.refuse(spec, "name", f"{spec.name!r} is taken by {first.where}", "Rename one of them.")
+        return by_name
+
+
+def _aws_deployers(settings: Settings) -> tuple[str, ...]:
+    # A deploy fills in its caller. Without credentials, only the account itself is known.
+    return tuple(settings.aws_deployers) or (f"arn:aws:iam::{settings.aws_account_id}:root",)

@@ -1,0 +1,166 @@
+"""A tenant behind each of the four boundaries. Its groups and service principal are the same behind all of them."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from tenancy.model import names, sql
+from tenancy.model.people import service_principal_member
+from tenancy.model.plan import (
+    AssignmentPlan,
+    ComponentPlan,
+    GroupPlan,
+    MetastorePlan,
+    SchemaPlan,
+    ServicePrincipalPlan,
+    Strategy,
+    TenantPlan,
+    VolumePlan,
+    WorkspacePlan,
+)
+from tenancy.model.planning.catalogs import catalog_on, layer_schemas, layered_grants, same_names, with_contents
+from tenancy.model.planning.rules import Rules, key_literal
+from tenancy.model.planning.scope import ADMINISTER, READ, WRITE, Scope
+from tenancy.model.planning.tables import NEEDS, STRUCTURAL_BOUNDARY, Place
+from tenancy.model.problems import Invalid
+from tenancy.model.roster import check_key_type, parse_key
+from tenancy.model.settings import ClassicWorkspace
+from tenancy.model.specs import InPool, OwnMetastore, RowPoolSpec, SchemaPoolSpec, TenantSpec, key_type_of
+
+LAYERS = ("raw", "bronze", "silver", "gold")
+METASTORE_PRIVILEGES = ("CREATE_CATALOG", "CREATE_EXTERNAL_LOCATION", "CREATE_STORAGE_CREDENTIAL")
+
+
+def plan_tenant(scope: Scope, spec: TenantSpec) -> ComponentPlan | None:
+    if not isinstance(spec.isolation, InPool):
+        return _with_own_catalog(scope, spec)
+    pool = scope.specs.get(spec.isolation.pool)
+    if not isinstance(pool, SchemaPoolSpec | RowPoolSpec):
+        if spec.isolation.pool not in scope.invalid:
+            what = f"the pool {spec.isolation.pool!r} does not exist in {scope.environment}"
+            scope.refuse(spec, "isolation", what, "Give the tenant the pool's environments=.")
+        scope.invalid.add(spec.name)
+        return None
+    if scope.status(pool) == "purging" != scope.status(spec):
+        scope.refuse(spec, "status", f"its pool {pool.name!r} is purging", 'Set status="purging" here too.')
+    for argument in ("workspace", "storage", "layers"):
+        if getattr(spec, argument) not in (None, "shared"):
+            what = f"a tenant in a pool uses the pool's {argument}"
+            scope.refuse(spec, argument, what, "Remove the argument, or give the tenant a catalog of its own.")
+    return _in_schema_pool(scope, spec, pool) if isinstance(pool, SchemaPoolSpec) else _in_row_pool(scope, spec, pool)
+
+
+def _identities(scope: Scope, spec: TenantSpec, strategy: Strategy, catalog: str) -> tuple[ComponentPlan, TenantPlan]:
+    status, target = scope.status(spec), (spec.name, None)
+    principal = ServicePrincipalPlan(names.workload_principal(spec.name, scope.environment), status == "active")
+    workloads = service_principal_member(principal.name)
+    readers, writers = (names.group("tenant", spec.name, scope.environment, role) for role in ("readers", "writers"))
+    members = {readers: scope.crossings.admitted(target, "read", spec.readers)}
+    if strategy == "rows":
+        members[readers] += (workloads,)
+    else:
+        members[writers] = (*scope.crossings.admitted(target, "write", spec.writers), workloads)
+    tenant = TenantPlan(
+        strategy,
+        members=(*scope.crossings.own(target, [*spec.readers, *spec.writers]), workloads),
+        readers_group=readers,
+        writers_group=writers if writers in members else None,
+        catalog=catalog,
+        pool=spec.isolation.pool if isinstance(spec.isolation, InPool) else None,
+    )
+    plan = ComponentPlan(
+        "Tenant",
+        spec.name,
+        spec.where,
+        status,
+        home=scope.workspace,
+        tags=scope.tags(spec, tenant=True),
+        tenant=tenant,
+        groups=tuple(GroupPlan(name, listed if status == "active" else ()) for name, listed in members.items()),
+        service_principal=principal,
+    )
+    return plan, tenant
+
+
+def _with_own_catalog(scope: Scope, spec: TenantSpec) -> ComponentPlan:
+    own_metastore = spec.isolation if isinstance(spec.isolation, OwnMetastore) else None
+    storage = scope.storage(spec, own_metastore.region if own_metastore else None)
+    plan, tenant = _identities(scope, spec, "metastore" if own_metastore else "catalog", storage.name)
+    readers, writers = (group.name for group in plan.groups)
+    layers = spec.layers or LAYERS
+    plan = replace(
+        plan,
+        storage=storage,
+        catalog=catalog_on(storage, layered_grants(scope, readers, writers)),
+        schemas=layer_schemas(scope, storage, layers, readers),
+        volumes=(VolumePlan(f"{storage.name}.{layers[0]}.{names.LANDING}", f"{storage.url}/{names.LANDING}"),),
+    )
+    if own_metastore and spec.workspace == "shared":
+        what = "a workspace has one metastore, so this tenant cannot share one"
+        scope.refuse(spec, "workspace", what, "Remove the argument: it gets a dedicated workspace.")
+    if own_metastore or spec.workspace not in (None, "shared"):
+        metastore = scope.metastore
+        if own_metastore:
+            metastore = MetastorePlan(names.tenant_metastore(spec.name), own_metastore.region)
+        workspace = WorkspacePlan(
+            storage.role_name,
+            metastore,
+            warehouse_users=(readers, writers),
+            default_catalog=storage.name,
+            existing_id=str(spec.workspace) if isinstance(spec.workspace, int) else None,
+            classic=spec.workspace if isinstance(spec.workspace, ClassicWorkspace) else None,
+            admin_privileges=METASTORE_PRIVILEGES if own_metastore else (),
+        )
+        assignments = (AssignmentPlan(readers), AssignmentPlan(writers, develops=True))
+        plan = replace(plan, home=workspace.name, workspace=workspace, assignments=assignments)
+    return with_contents(scope, spec, plan, _place(scope, spec, tenant, same_names(layers)))
+
+
+def _in_schema_pool(scope: Scope, spec: TenantSpec, pool: SchemaPoolSpec) -> ComponentPlan:
+    storage = scope.storage(pool)
+    plan, tenant = _identities(scope, spec, "schema", storage.name)
+    readers, writers = (group.name for group in plan.groups)
+    if not pool.layers and spec.name in {*names.RESERVED_SCHEMAS, names.REFERENCE_SCHEMA}:
+        scope.refuse(spec, "name", f"the pool keeps the schema name {spec.name!r} for itself", "Rename the tenant.")
+    by_layer = {layer: names.tenant_schema(spec.name, layer) for layer in pool.layers or [""]}
+    readable = list(by_layer)[-1]
+    schemas = tuple(
+        SchemaPlan(
+            f"{storage.name}.{schema}",
+            f"{storage.url}/{names.tenant_folder(spec.name)}{layer}".rstrip("/"),
+            {scope.admin_group: ADMINISTER, writers: WRITE} | ({readers: READ} if layer == readable else {}),
+        )
+        for layer, schema in by_layer.items()
+    )
+    return with_contents(scope, spec, replace(plan, schemas=schemas), _place(scope, spec, tenant, by_layer))
+
+
+def _place(scope: Scope, spec: TenantSpec, tenant: TenantPlan, schemas: Mapping[str, str]) -> Place:
+    groups = {"readers": tenant.readers_group, "writers": tenant.writers_group or ""}
+
+    def second_barrier(key: str, key_type: str) -> str:
+        own_key = key_literal(parse_key(_key(spec), check_key_type(key_type)), key_type)
+        return f"{key} = {own_key} AND ({' OR '.join(map(sql.is_member, groups.values()))})"
+
+    return Place(tenant.catalog, schemas, Rules(groups), tenant_test=second_barrier, needs=tuple(spec.needs))
+
+
+def _in_row_pool(scope: Scope, spec: TenantSpec, pool: RowPoolSpec) -> ComponentPlan:
+    plan, tenant = _identities(scope, spec, "rows", names.catalog(pool.name, scope.environment))
+    if spec.writers or scope.crossings.writes_to((spec.name, None)):
+        what = "a row filter does not check written rows, so no tenant may write to a pool"
+        scope.refuse(spec, "writers", what, "Make them readers; the pool's loader writes.")
+    for argument in ("tables", "views", "purging"):
+        if getattr(spec, argument):
+            scope.refuse(spec, argument, "a pooled tenant has no tables of its own", "Declare them on the RowPool.")
+    for need in spec.needs:
+        scope.refuse(spec, "needs", f"{NEEDS[need]} cannot be used behind a row filter", STRUCTURAL_BOUNDARY)
+    try:
+        key = parse_key(_key(spec), key_type_of(pool.tables, pool.key_column))
+    except Invalid as mistake:
+        scope.refuse(spec, "key", mistake.what, f"{mistake.fix} Give it as key=.")
+        return plan
+    return replace(plan, tenant=replace(tenant, key=key))
+
+
+def _key(spec: TenantSpec) -> object:
+    return spec.name if spec.key is None else spec.key

@@ -1,0 +1,170 @@
+"""A pool's roster: many tenants as data, from a spreadsheet's CSV file or any Python iterable."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+from typing import Any, get_args
+
+from tenancy.model.fields import Status
+from tenancy.model.people import People, parse_members
+from tenancy.model.problems import Invalid, Problem, Refused, suggest
+
+RosterSource = str | PathLike[str] | Mapping[Any, People] | Iterable[tuple[Any, ...]]
+
+MOST_ROWS = 100_000
+MOST_BYTES = 20_000_000
+MOST_TITLE_LINES = 20
+KEY_HEADERS = ("key", "tenant_key", "tenant_id", "tenant")
+MEMBER_HEADERS = ("members", "member", "readers", "email", "emails", "e_mail", "users", "user")
+KEY_BITS = {"tinyint": 8, "smallint": 16, "int": 32, "bigint": 64}
+
+_Row = tuple[str, Any, Any, Any]  # where, key, members, status
+
+
+@dataclass(frozen=True)
+class RosterEntry:
+    key: str
+    members: tuple[str, ...]
+    status: Status
+    where: str
+
+
+def check_key_type(key_type: str) -> str:
+    if key_type != "string" and key_type not in KEY_BITS:
+        raise Invalid(f"a tenant key cannot be {key_type.upper()}", "Make the column STRING, INT or BIGINT.")
+    return key_type
+
+
+def parse_key(value: object, key_type: str) -> str:
+    """The key as text: exactly the value in the table, or its decimal digits."""
+    text = str(value)
+    if isinstance(value, bool | float) or value is None or not text or text != text.strip() or not text.isprintable():
+        raise Invalid(f"{value!r} cannot be a tenant key", "Use printable text without outer spaces, or an integer.")
+    if bits := KEY_BITS.get(key_type):
+        if not re.fullmatch(r"0|-?[1-9][0-9]{0,19}", text) or not -(2 ** (bits - 1)) <= int(text) < 2 ** (bits - 1):
+            raise Invalid(f"the key {value!r} is not a {key_type.upper()}", "Write plain digits, as the tables hold.")
+    elif re.fullmatch(r"\d[.,]\d+E\+\d+", text):
+        raise Invalid(f"the key {text!r} is a number that a spreadsheet rounded", "Format the column as text.")
+    return text
+
+
+def folded(key: str) -> str:
+    """Equal for keys that a person, or a collation, could take for one another."""
+    return "".join(unicodedata.normalize("NFKC", key).casefold().split())
+
+
+def read_roster(source: RosterSource, key_column: str, key_type: str) -> tuple[RosterEntry, ...]:
+    """One entry per tenant; rows with the same key add up. Raises `Refused`."""
+    from_file = isinstance(source, str | PathLike)
+    rows = _csv_rows(Path(source), key_column) if isinstance(source, str | PathLike) else _python_rows(source)
+    entries: dict[str, RosterEntry] = {}
+    spellings: dict[str, Any] = {}
+    problems = []
+    for count, (where, spelling, members, status) in enumerate(rows):
+        if count == MOST_ROWS:
+            raise Refused([Problem(where, f"a roster has at most {MOST_ROWS:,} rows", "Split it between pools.")])
+        try:
+            key = parse_key(spelling.strip() if from_file else spelling, key_type)
+            entry = RosterEntry(key, parse_members(members), _parse_status(status), where)
+            if earlier := entries.get(folded(key)):
+                if str(spellings[folded(key)]) != str(spelling):
+                    raise Invalid(
+                        f"the key {spelling!r} differs from {spellings[folded(key)]!r} ({earlier.where}) only in "
+                        "case, spaces or Unicode form",
+                        "Spell them alike if they are one tenant; otherwise give one a different key.",
+                    )
+                if earlier.status != entry.status:
+                    raise Invalid(
+                        f"{key!r} is {entry.status} here and {earlier.status} at {earlier.where}", "Pick one."
+                    )
+                entry = replace(earlier, members=tuple(sorted({*earlier.members, *entry.members})))
+            entries[folded(key)], spellings[folded(key)] = entry, spelling
+        except Invalid as mistake:
+            problems.append(mistake.at(where))
+    if problems:
+        raise Refused(problems)
+    return tuple(sorted(entries.values(), key=lambda entry: entry.key))
+
+
+def _parse_status(value: object) -> Status:
+    statuses: tuple[Status, ...] = get_args(Status)
+    text = str(value or "").strip().lower() or "active"
+    if text not in statuses:
+        raise Invalid(f"{value!r} is not a status", suggest(text, statuses))
+    return text
+
+
+def _python_rows(source: Any) -> Iterator[_Row]:
+    if not isinstance(source, Iterable):
+        raise Refused([Problem("roster", f"{source!r} is not a file or an iterable", "Give a CSV file's path.")])
+    for number, item in enumerate(source.items() if isinstance(source, Mapping) else source, 1):
+        where = f"roster item {number}"
+        if not isinstance(item, tuple | list) or len(item) not in (2, 3):
+            raise Refused([Problem(where, f"{item!r} is not a row", "Give (key, members) or (key, members, status).")])
+        yield where, item[0], item[1], item[2] if len(item) == 3 else None
+
+
+def _csv_rows(path: Path, key_column: str) -> Iterator[_Row]:
+    try:
+        if path.stat().st_size > MOST_BYTES:
+            raise Invalid(f"it is larger than {MOST_BYTES // 1_000_000} MB", "Split it between pools.")
+        text = path.read_text(encoding="utf-8-sig")
+        yield from _rows_below_header(text, path.name, (_header(key_column), *KEY_HEADERS))
+    except OSError as error:
+        raise Refused([Problem(str(path), error.strerror or "", "Give its path from the project's folder.")]) from None
+    except UnicodeDecodeError:
+        raise Refused([Problem(path.name, "it is not UTF-8 text", "Save it as 'CSV UTF-8'.")]) from None
+    except csv.Error as error:
+        raise Refused([Problem(path.name, f"it is not CSV ({error})", "Look for an unclosed quote.")]) from None
+    except Invalid as mistake:
+        raise Refused([mistake.at(path.name)]) from None
+
+
+def _rows_below_header(text: str, file: str, key_headers: tuple[str, ...]) -> Iterator[_Row]:
+    delimiter, header_row, headers = _find_header(text, key_headers)
+    for header in headers:
+        # Ignoring a misspelt status column would leave suspended tenants active.
+        if header != "status" and ("status" in header or get_close_matches(header, ["status"], cutoff=0.8)):
+            raise Invalid(f"the column {header!r} looks like 'status'", "Name it 'status', or something unlike it.")
+    key, members = _only_column(headers, key_headers), _only_column(headers, MEMBER_HEADERS)
+    status = _only_column(headers, ("status",)) if "status" in headers else None
+    width = max(index for index, header in enumerate(headers) if header) + 1
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+    for cells in islice(reader, header_row + 1, None):
+        if not any(cell.strip() for cell in cells):
+            continue
+        if any(cell.strip() for cell in cells[width:]):
+            raise Invalid(f"line {reader.line_num} has more cells than the header", "Quote a cell with many members.")
+        cells += [""] * (width - len(cells))
+        # A group's name may contain spaces; between addresses a space separates.
+        people = re.findall(r"(?i)group:[^;,|\n]*|[^;,|\s]+", cells[members])
+        yield f"{file}:{reader.line_num}", cells[key], people, None if status is None else cells[status]
+
+
+def _find_header(text: str, key_headers: tuple[str, ...]) -> tuple[str, int, list[str]]:
+    """The header tells the delimiter: it is the one that splits some early line into a key and a members column."""
+    for delimiter in ",;\t|":
+        for number, cells in enumerate(islice(csv.reader(io.StringIO(text), delimiter=delimiter), MOST_TITLE_LINES)):
+            headers = [_header(cell) for cell in cells]
+            if set(headers) & set(key_headers) and set(headers) & set(MEMBER_HEADERS):
+                return delimiter, number, headers
+    raise Invalid("no line names a key column and a members column", "Start the file with the header 'key,members'.")
+
+
+def _only_column(headers: list[str], accepted: tuple[str, ...]) -> int:
+    found = [index for index, header in enumerate(headers) if header in accepted]
+    if len(found) > 1:
+        both = " and ".join(repr(headers[index]) for index in found)
+        raise Invalid(f"the columns {both} mean the same thing", "Keep one of them, and rename the rest.")
+    return found[0]
+
+
+def _header(cell: str) -> str:
+    return "_".join(re.findall(r"[^\W_]+", cell.lower()))

@@ -1,0 +1,180 @@
+"""The settings of each stack: the `tenancy:` keys of `Pulumi.<stack>.yaml`."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveInt, ValidationError, model_validator
+from pydantic.alias_generators import to_camel
+
+from tenancy.model.fields import (
+    PLACEHOLDER,
+    UUID_PATTERN,
+    Many,
+    Region,
+    RoleArn,
+    Tags,
+    check_workspace_id,
+    matching,
+)
+from tenancy.model.people import Members
+from tenancy.model.problems import Invalid, Problem, Refused, problems_in
+
+ACCOUNT_STACK = "account"
+NAMESPACE = "tenancy:"
+_UNKNOWN = {"region": "us-east-1"} | dict.fromkeys(["databricksAccountId", "awsAccountId", "bucketPrefix"], PLACEHOLDER)
+
+
+def _or_placeholder(check: Callable[[str], str]) -> AfterValidator:
+    return AfterValidator(lambda text: text if text == PLACEHOLDER else check(text))
+
+
+_uuid = matching(UUID_PATTERN, "a UUID in lower case", "Copy it from the Databricks account console.")
+_aws_account = matching(r"\d{12}", "an AWS account ID", 'Write its 12 digits in quotes: "111122223333".')
+_bucket_prefix = matching(
+    r"(?!xn--|sthree-|amzn-s3-demo)[a-z0-9]+(-[a-z0-9]+)*",
+    "a legal start for S3 bucket names",
+    "Use lower-case letters, digits and single hyphens, such as your company's name.",
+)
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", alias_generator=to_camel, validate_by_name=True, coerce_numbers_to_str=True
+    )
+
+
+class ClassicWorkspace(_Section):
+    """The account-level configurations from which a classic workspace is made."""
+
+    credentials_id: str
+    storage_configuration_id: str
+    network_id: str | None = None
+
+
+class Quotas(_Section):
+    """The account's limits. The defaults are the published ones; state any that were raised."""
+
+    metastores_per_region: PositiveInt = 1
+    workspaces: PositiveInt = 10
+    groups: PositiveInt = 5_000
+    principals: PositiveInt = 10_000
+    catalogs: PositiveInt = 1_000
+    schemas_per_catalog: PositiveInt = 10_000
+    storage_credentials: PositiveInt = 1_000
+    iam_roles: PositiveInt = 1_000
+    buckets: PositiveInt = 10_000
+
+
+class Settings(_Section):
+    databricks_account_id: Annotated[str, _or_placeholder(_uuid)]
+    aws_account_id: Annotated[str, _or_placeholder(_aws_account)]
+    region: Region
+    bucket_prefix: Annotated[str, _or_placeholder(_bucket_prefix)]
+    metastore_id: Annotated[str, _or_placeholder(_uuid)] | None = None
+    workspace_id: Annotated[str, _or_placeholder(check_workspace_id)] | None = None
+    classic_workspace: ClassicWorkspace | None = None
+    warehouse_size: Literal["2X-Small", "X-Small", "Small", "Medium", "Large", "X-Large", "2X-Large"] = "2X-Small"
+    admins: Members = ()
+    deployers: Members = ()
+    deployer_is_metastore_admin: bool = True
+    aws_deployers: Many[RoleArn] = ()
+    break_glass_roles: Many[RoleArn] = ()
+    create_people: bool = True
+    propagation_timeout_seconds: PositiveInt = 300
+    tags: Tags = Field(default_factory=dict)
+    quotas: Quotas = Quotas()
+    purging: bool = False
+
+    @model_validator(mode="after")
+    def _one_workspace(self) -> "Settings":
+        if self.workspace_id and self.classic_workspace:
+            raise Invalid("workspaceId and classicWorkspace are both set", "Name a workspace or create one, not both.")
+        return self
+
+    def placeholders(self, stack: str) -> Iterator[Problem]:
+        for name, value in self:
+            if value == PLACEHOLDER:
+                key = NAMESPACE + to_camel(name)
+                yield Problem(
+                    f"{stack_file(stack)}, {key}",
+                    f"it is still the placeholder {PLACEHOLDER}",
+                    f"Run `pulumi config set -s {stack} {key} VALUE`, or try it first: `tenancy sandbox run -- ...`.",
+                )
+
+
+@dataclass(frozen=True)
+class Project:
+    """One stack's view of the project: names and quotas span stacks, so it knows the others' settings too."""
+
+    name: str
+    stack: str
+    stacks: Mapping[str, Settings]
+
+    @property
+    def settings(self) -> Settings:
+        return self.stacks[self.stack]
+
+    @property
+    def account_settings(self) -> Settings:
+        return self.stacks.get(ACCOUNT_STACK, self.settings)
+
+    @property
+    def environments(self) -> list[str]:
+        return sorted(self.stacks.keys() - {ACCOUNT_STACK})
+
+
+def stack_file(stack: str) -> str:
+    return f"Pulumi.{stack}.yaml"
+
+
+def stack_files_folder(project_folder: Path) -> Path:
+    return Path(os.environ.get("TENANCY_CONFIG_DIR") or project_folder)
+
+
+def read_stack_files(folder: Path) -> dict[str, dict[str, Any]]:
+    """The `tenancy:` keys of each stack that has some, without the namespace."""
+    stacks = {}
+    for path in sorted(folder.glob(stack_file("*"))):
+        try:
+            # BaseLoader keeps scalars as text: an account ID with a leading zero is not an octal number.
+            document = yaml.load(path.read_bytes(), yaml.BaseLoader) or {}
+            keys = (document.get("config") or {}).items()
+        except (yaml.YAMLError, AttributeError) as error:
+            raise Refused([Problem(path.name, f"it is not a stack file ({error})", "Correct its YAML.")]) from None
+        values = {
+            key.removeprefix(NAMESPACE): value
+            for key, value in keys
+            if key.startswith(NAMESPACE) and not (isinstance(value, dict) and "secure" in value)
+        }
+        if values:
+            stacks[path.name.removeprefix("Pulumi.").removesuffix(".yaml")] = values
+    return stacks
+
+
+def unconfigured_project(name: str, stack: str) -> Project:
+    return Project(name, stack, {stack: Settings.model_validate(_UNKNOWN)})
+
+
+def load_project(name: str, stack: str, stacks: Mapping[str, Mapping[str, Any]]) -> Project:
+    """Validates every stack's values. Raises `Refused`."""
+    keys = [to_camel(field) for field in Settings.model_fields]
+    problems: list[Problem] = []
+    loaded = {}
+    for other, values in {**stacks, stack: stacks.get(stack, {})}.items():
+        if not re.fullmatch("[a-z0-9]+", other):
+            fix = "Name stacks with lower-case letters and digits only, such as 'dev' or 'prod2'."
+            problems.append(Problem(stack_file(other), f"{other!r} cannot be part of a catalog's name", fix))
+        # Another stack may hold values that only the engine can read, as secrets or in an ESC environment.
+        unreadable = _UNKNOWN if other != stack else {}
+        try:
+            loaded[other] = Settings.model_validate({**unreadable, **values})
+        except ValidationError as error:
+            problems += problems_in(error, stack_file(other), keys)
+    if problems:
+        raise Refused(problems)
+    return Project(name, stack, loaded)

@@ -1,0 +1,173 @@
+"""The arguments of each component, validated, as they stand in one environment."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, field
+from datetime import date
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field, NonNegativeInt, PlainValidator, PositiveInt, model_validator
+
+from tenancy.model import names
+from tenancy.model.declaration import declaration
+from tenancy.model.fields import Id, Many, Region, RoleArn, Status, Tags, check_id
+from tenancy.model.people import Members, People, parse_members
+from tenancy.model.problems import Invalid
+from tenancy.model.roster import RosterEntry
+from tenancy.model.settings import ClassicWorkspace
+from tenancy.model.tables import Column, DynamicView, Need, Table
+
+Membership = Literal["groups", "mapping"]
+Workspace = Literal["shared", "dedicated"] | ClassicWorkspace | int
+
+
+def _check_layer(name: str) -> str:
+    if check_id(name) in names.RESERVED_SCHEMAS:
+        raise Invalid(f"the name {name!r} is reserved", "Call the layer something else.")
+    return name
+
+
+def _check_layers(layers: tuple[str, ...]) -> tuple[str, ...]:
+    if not layers or len(set(layers)) < len(layers):
+        raise Invalid(f"{list(layers)} is empty or repeats a layer", "List each layer once, such as ['raw', 'gold'].")
+    return layers
+
+
+def _parse_workspace(value: object) -> object:
+    if value in ("shared", "dedicated") or isinstance(value, ClassicWorkspace):
+        return value
+    if str(value).isascii() and str(value).isdigit():
+        return int(str(value))
+    raise Invalid(f"{value!r} is not a workspace", "Write 'shared', 'dedicated', or an existing workspace's ID.")
+
+
+def _parse_isolation(value: object) -> object:
+    if value == "catalog" or isinstance(value, OwnMetastore | InPool):
+        return value
+    raise Invalid(f"{value!r} is not a boundary", "Give 'catalog', OwnMetastore(...), a SchemaPool or a RowPool.")
+
+
+Layers = Annotated[Many[Annotated[str, AfterValidator(_check_layer)]], AfterValidator(_check_layers)]
+
+
+@declaration
+class Storage:
+    """Where and how data is stored. The default is one bucket per environment, encrypted with S3's own keys."""
+
+    _: KW_ONLY
+    kms_key: bool = False
+    """Encrypts the bucket with a KMS key of its own."""
+    deploy_role: RoleArn | None = None
+    """Puts the bucket, role and key in this role's AWS account. The deployer assumes it."""
+    ingest_roles: Many[RoleArn] = ()
+    """May write files to the landing folder, and do nothing else."""
+    layout: Literal["bucket_per_environment", "bucket_per_tenant"] = "bucket_per_environment"
+    """With a bucket per tenant the account stack owns the bucket, and each environment has a folder in it."""
+    old_versions_days: PositiveInt = 30
+    """How long an overwritten or deleted object can be recovered."""
+
+
+@declaration
+class OwnMetastore:
+    """The strongest boundary: a metastore for one tenant. `admins` administer it beside the deployer."""
+
+    region: Region
+    _: KW_ONLY
+    admins: Annotated[People, PlainValidator(parse_members)] = ()
+
+
+@declaration
+class InPool:
+    pool: str
+
+
+@declaration
+class Spec:
+    _: KW_ONLY
+    name: Id
+    where: str
+    status: Literal["active", "purging"] = "active"
+    storage: Storage | None = None
+    tags: Tags = field(default_factory=dict)
+
+
+@declaration
+class TenantStorageSpec(Spec):
+    pass
+
+
+@declaration
+class DataSpec(Spec):
+    _: KW_ONLY
+    tables: Many[Table] = ()
+    views: Many[DynamicView] = ()
+    purging: Many[str] = ()
+
+
+@declaration
+class EnvironmentCatalogsSpec(DataSpec):
+    _: KW_ONLY
+    readers: Members = ()
+    writers: Members = ()
+    layers: Layers = ("bronze", "silver", "gold")
+
+
+@declaration
+class SharedCatalogSpec(DataSpec):
+    _: KW_ONLY
+    writers: Members = ()
+    layers: Layers = (names.REFERENCE_SCHEMA,)
+
+
+@declaration
+class SchemaPoolSpec(DataSpec):
+    _: KW_ONLY
+    writers: Members = ()
+    layers: Layers | None = None
+
+
+@declaration
+class RowPoolSpec(DataSpec):
+    _: KW_ONLY
+    key_column: Column = "tenant_id"
+    membership: Membership | None = None
+    loaders: Members = ()
+    roster: Annotated[tuple[RosterEntry, ...] | None, PlainValidator(lambda entries: entries)] = None
+    confirm_removals: NonNegativeInt | None = None
+
+    @model_validator(mode="after")
+    def _has_tables(self) -> "RowPoolSpec":
+        if not self.tables:
+            raise Invalid("the pool has no tables", "Give tables=[Table('orders', columns={...})].")
+        return self
+
+
+@declaration
+class TenantSpec(DataSpec):
+    _: KW_ONLY
+    status: Status = "active"  # type: ignore[assignment]  # only a tenant can be suspended
+    isolation: Annotated[Literal["catalog"] | OwnMetastore | InPool, PlainValidator(_parse_isolation)] = "catalog"
+    workspace: Annotated[Workspace, PlainValidator(_parse_workspace)] | None = None
+    readers: Members = ()
+    writers: Members = ()
+    layers: Layers | None = None
+    key: Annotated[object, PlainValidator(lambda key: key)] = None
+    needs: Many[Need] = ()
+
+
+@declaration
+class CrossingSpec:
+    _: KW_ONLY
+    where: str
+    people: Members
+    tenants: tuple[str, ...]
+    to: str
+    key: Annotated[object, PlainValidator(lambda key: key)] = None
+    access: Literal["read", "write"] = "read"
+    reason: Annotated[str, Field(pattern=r"\S")]
+    expires: date | None = None
+
+
+def key_type_of(tables: Many[Table], key_column: str) -> str:
+    """The type of a pool's key, which its first table decides."""
+    columns: Mapping[str, str] = getattr(tables[0], "columns", {}) if tables else {}
+    return {name.lower(): kind for name, kind in columns.items()}.get(key_column.lower(), "string")

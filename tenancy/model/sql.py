@@ -1,0 +1,87 @@
+"""The one place where text becomes Databricks SQL."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+
+from tenancy.model.problems import Invalid
+
+Value = str | int | bool
+
+# `${` starts a variable, which Databricks substitutes before it parses, even inside quotes.
+_UNSAFE_IN_STRING = re.compile(r"['\\\x00-\x1f\x7f]|(?<=\$)\{")
+
+
+def identifier(name: str) -> str:
+    return "`" + name.replace("`", "``") + "`"
+
+
+def full_name(name: str) -> str:
+    """Quotes `catalog.schema.object`, whose parts cannot contain a period."""
+    return ".".join(map(identifier, name.split(".")))
+
+
+def literal(value: Value) -> str:
+    if isinstance(value, bool):
+        return "TRUE" if value else "FALSE"
+    if isinstance(value, int):
+        return str(value)
+    # Databricks escapes with a backslash. A doubled quote would end one string and start another.
+    escaped = _UNSAFE_IN_STRING.sub(lambda m: "\\" + m[0] if m[0] in "'\\" else f"\\u{ord(m[0]):04X}", value)
+    return f"'{escaped}'"
+
+
+def is_member(group: str) -> str:
+    return f"is_account_group_member({literal(group)})"
+
+
+@cache
+def data_type(text: str) -> str:
+    """The type as Databricks reports it, so that `LONG` and `bigint` compare equal."""
+    import sqlglot
+    from sqlglot import exp
+
+    try:
+        (parsed,) = sqlglot.Dialect.get_or_raise("databricks").parse_into(exp.DataType, text)
+    except (sqlglot.errors.SqlglotError, ValueError):
+        parsed = None
+    if not isinstance(parsed, exp.DataType) or any(
+        part.is_type("userdefined", "unknown", "null") for part in parsed.find_all(exp.DataType)
+    ):
+        raise Invalid(f"{text!r} is not a Databricks type", "Use one such as STRING, BIGINT or DECIMAL(18,2).")
+    spelled = re.sub(r"(?<=[,:]) ", "", parsed.sql("databricks", comments=False))
+    # Only field names are followed by a colon, and they keep their case.
+    spelled = re.sub(r"`(?:[^`]|``)*`|\w+:|(\w+)", lambda m: m[0].lower() if m[1] else m[0], spelled)
+    return re.sub(r"\bdecimal\b(?![(:])", "decimal(10,0)", re.sub(r"\bdecimal\((\d+)\)", r"decimal(\1,0)", spelled))
+
+
+def expression(text: str, table: str, spell: Callable[[str], str]) -> str:
+    """A user's SQL as one closed expression, with each column of `table` replaced by `spell(column)`.
+
+    It is parsed and written anew, so no comment or stray parenthesis can reach the tenant test beside it.
+    """
+    import sqlglot
+    from sqlglot import exp
+
+    try:
+        (parsed,) = sqlglot.Dialect.get_or_raise("databricks").parse_into(exp.Condition, text)
+    except (sqlglot.errors.SqlglotError, ValueError):
+        parsed = None
+    if parsed is None or "${" in text:
+        raise Invalid(f"{text!r} is not one SQL expression", "Write a single expression, such as \"region = 'EU'\".")
+    closed = exp.Paren(this=parsed)
+    for source in closed.find_all(exp.Table):
+        if not source.catalog:
+            raise Invalid(f"{source.name!r} in {text!r} has no catalog", "Write catalog.schema.table in full.")
+    for column in list(closed.find_all(exp.Column)):
+        if column.find_ancestor(exp.Select) and not column.table:
+            raise Invalid(
+                f"{column.name!r} in {text!r} could belong to either table",
+                f"Inside a subquery qualify every column, and write {table}.COLUMN for the row being judged.",
+            )
+        if column.table.lower() in ("", table):
+            column.replace(exp.Var(this=spell(column.name)))
+        elif not column.find_ancestor(exp.Select):
+            struct, *fields = column.parts
+            column.replace(exp.Var(this=".".join([spell(struct.name), *(identifier(part.name) for part in fields)])))
+    return closed.sql("databricks", comments=False)

@@ -1,0 +1,204 @@
+"""An S3 bucket with all of its settings as one resource, and a folder of a bucket that a purge must empty."""
+
+import json
+import threading
+from collections import defaultdict
+from typing import Any
+
+from botocore.exceptions import ClientError
+
+from tenancy.clients import CloudError
+from tenancy.clients.aws import error_code, unless_missing
+from tenancy.clients.polling import NotYet, poll
+from tenancy.model.policies import Policy, after_purge, purge_policy
+from tenancy.providers.aws import AwsInputs, TaggedInputs, as_declared, tag_list, tag_map
+from tenancy.providers.base import Props, Provider
+
+_PUBLIC_ACCESS_BLOCK = dict.fromkeys(
+    ["BlockPublicAcls", "IgnorePublicAcls", "BlockPublicPolicy", "RestrictPublicBuckets"], True
+)
+_NO_ACLS = [{"ObjectOwnership": "BucketOwnerEnforced"}]
+_POLICY_PROPAGATION_SECONDS = 120
+_purging: dict[str, threading.Lock] = defaultdict(threading.Lock)
+
+
+class BucketInputs(TaggedInputs):
+    private: bool
+    versioning: str
+    encryption: str
+    """`AES256`, or a KMS key's ARN."""
+    lifecycle: list[dict[str, Any]]
+    replicated: bool
+    policy: Policy
+    purge: bool
+
+
+def lifecycle_rules(old_versions_days: int) -> list[dict[str, Any]]:
+    return [
+        {
+            "ID": "expire-old-versions",
+            "Status": "Enabled",
+            "Filter": {"Prefix": ""},
+            "NoncurrentVersionExpiration": {"NoncurrentDays": old_versions_days},
+            "Expiration": {"ExpiredObjectDeleteMarker": True},
+            "AbortIncompleteMultipartUpload": {"DaysAfterInitiation": 7},
+        }
+    ]
+
+
+class BucketProvider(Provider[BucketInputs]):
+    inputs = BucketInputs
+    identity = ("name",)
+
+    def apply(self, wanted: BucketInputs, before: BucketInputs | None) -> None:
+        s3, bucket = wanted.client("s3"), {"Bucket": wanted.name}
+        live_tags = _tags(wanted)
+        if live_tags is None:
+            # us-east-1 is the one region that must not be named.
+            location = {} if wanted.region == "us-east-1" else {"LocationConstraint": wanted.region}
+            s3.create_bucket(**bucket, CreateBucketConfiguration={**location, "Tags": tag_list(wanted.tags)})
+            before = None
+        elif before or not _is_blank(s3, wanted.name, live_tags):
+            wanted.require_ours("bucket", live_tags, in_state=before is not None)
+
+        def changed(setting: str) -> bool:
+            return before is None or getattr(before, setting) != getattr(wanted, setting)
+
+        if changed("tags"):
+            others = {key: value for key, value in (live_tags or {}).items() if key not in wanted.dropped_tags(before)}
+            s3.put_bucket_tagging(**bucket, Tagging={"TagSet": tag_list(others | wanted.tags)})
+        if changed("private"):
+            s3.put_public_access_block(**bucket, PublicAccessBlockConfiguration=_PUBLIC_ACCESS_BLOCK)
+            s3.put_bucket_ownership_controls(**bucket, OwnershipControls={"Rules": _NO_ACLS})
+        if changed("policy"):
+            s3.put_bucket_policy(**bucket, Policy=json.dumps(wanted.policy))
+        if changed("encryption"):
+            s3.put_bucket_encryption(**bucket, ServerSideEncryptionConfiguration={"Rules": [_encryption_rule(wanted)]})
+        if changed("versioning"):
+            s3.put_bucket_versioning(**bucket, VersioningConfiguration={"Status": wanted.versioning})
+        if changed("lifecycle"):
+            # Pulumi carries every number as a float, and S3 takes whole days.
+            rules = json.loads(json.dumps(wanted.lifecycle), parse_float=lambda text: int(float(text)))
+            s3.put_bucket_lifecycle_configuration(**bucket, LifecycleConfiguration={"Rules": rules})
+        if before and before.replicated:
+            s3.delete_bucket_replication(**bucket)
+
+    def observe(self, wanted: BucketInputs, id_: str) -> Props | None:
+        if (live_tags := _tags(wanted)) is None:
+            return None
+        s3 = wanted.client("s3")
+
+        def setting(name: str, key: str) -> Any:
+            return (unless_missing(getattr(s3, f"get_{name}"), Bucket=wanted.name) or {}).get(key)
+
+        encryption = (setting("bucket_encryption", "ServerSideEncryptionConfiguration") or {"Rules": [{}]})["Rules"][0]
+        default = encryption.get("ApplyServerSideEncryptionByDefault", {})
+        return {
+            "tags": wanted.our_tags(live_tags),
+            "private": setting("public_access_block", "PublicAccessBlockConfiguration") == _PUBLIC_ACCESS_BLOCK
+            and setting("bucket_ownership_controls", "OwnershipControls") == {"Rules": _NO_ACLS},
+            "versioning": setting("bucket_versioning", "Status") or "Off",
+            "encryption": default.get("KMSMasterKeyID") or default.get("SSEAlgorithm", "none"),
+            "lifecycle": json.loads(json.dumps(setting("bucket_lifecycle_configuration", "Rules") or [], default=str)),
+            "replicated": setting("bucket_replication", "ReplicationConfiguration") is not None,
+            "policy": as_declared(json.loads(setting("bucket_policy", "Policy") or "{}"), wanted.policy),
+        }
+
+    def remove(self, deployed: BucketInputs, id_: str) -> None:
+        if (live_tags := _tags(deployed)) is None:
+            return
+        if not deployed.purge:
+            raise CloudError(f'The bucket {deployed.name} is kept. To delete it, first apply status="purging".')
+        deployed.require_ours("bucket", live_tags, in_state=True)
+        s3 = deployed.client("s3")
+        _empty(s3, deployed.name, "")
+        s3.delete_bucket(Bucket=deployed.name)
+
+
+class BucketFolderInputs(AwsInputs):
+    bucket: str
+    prefix: str
+    purge: bool
+
+
+class BucketFolderProvider(Provider[BucketFolderInputs]):
+    """S3 has no folders, so there is nothing to create: the resource is there for what its deletion does."""
+
+    inputs = BucketFolderInputs
+    identity = ("bucket", "prefix")
+
+    def apply(self, wanted: BucketFolderInputs, before: BucketFolderInputs | None) -> None:
+        pass
+
+    def remove(self, deployed: BucketFolderInputs, id_: str) -> None:
+        s3 = deployed.client("s3")
+        if deployed.purge and unless_missing(s3.get_bucket_versioning, Bucket=deployed.bucket):
+            _empty(s3, deployed.bucket, deployed.prefix)
+
+
+def _tags(inputs: BucketInputs) -> dict[str, str] | None:
+    """None if there is no such bucket. Not HeadBucket: that needs the right to list, which the deployer lacks."""
+    try:
+        response = inputs.client("s3").get_bucket_tagging(Bucket=inputs.name, ExpectedBucketOwner=inputs.aws_account_id)
+    except ClientError as error:
+        if error_code(error) == "AccessDenied":
+            raise CloudError(
+                f"The bucket {inputs.name} belongs to another AWS account, or the deployer may not read its tags. "
+                "Bucket names are global: change bucketPrefix."
+            ) from None
+        if error_code(error) in ("NoSuchBucket", "NoSuchTagSet"):
+            return None if error_code(error) == "NoSuchBucket" else {}
+        raise
+    return tag_map(response["TagSet"])
+
+
+def _is_blank(s3: Any, bucket: str, tags: dict[str, str]) -> bool:
+    """What a create leaves behind if it is killed before it could mark the bucket."""
+    if tags or unless_missing(s3.get_bucket_policy, Bucket=bucket):
+        return False
+    return not _versions(s3.list_object_versions(Bucket=bucket, MaxKeys=1))
+
+
+def _encryption_rule(wanted: BucketInputs) -> dict[str, Any]:
+    if wanted.encryption == "AES256":
+        return {"ApplyServerSideEncryptionByDefault": {"SSEAlgorithm": "AES256"}}
+    default = {"SSEAlgorithm": "aws:kms", "KMSMasterKeyID": wanted.encryption}
+    return {"ApplyServerSideEncryptionByDefault": default, "BucketKeyEnabled": True}
+
+
+def _versions(page: dict[str, Any]) -> list[dict[str, str]]:
+    listed = [*page.get("Versions", ()), *page.get("DeleteMarkers", ())]
+    return [{"Key": version["Key"], "VersionId": version["VersionId"]} for version in listed]
+
+
+def _empty(s3: Any, bucket: str, prefix: str) -> None:
+    """Deletes every version under `prefix`. The policy forbids that to the deployer, so it is opened meanwhile."""
+    with _purging[bucket]:
+        live = unless_missing(s3.get_bucket_policy, Bucket=bucket)
+        try:
+            policy = after_purge(json.loads(live["Policy"] if live else "{}"))
+            opened = purge_policy(policy, bucket, prefix)
+        except KeyError:
+            raise CloudError(
+                f"The policy of bucket {bucket} is not the declared one. Run `pulumi up --refresh` on the stack that "
+                "owns it, with the purging line in place."
+            ) from None
+        s3.put_bucket_policy(Bucket=bucket, Policy=json.dumps(opened))
+        try:
+            while poll(_POLICY_PROPAGATION_SECONDS)(_delete_page, s3, bucket, prefix):
+                pass
+        finally:
+            s3.put_bucket_policy(Bucket=bucket, Policy=json.dumps(policy))
+
+
+def _delete_page(s3: Any, bucket: str, prefix: str) -> bool:
+    try:
+        versions = _versions(s3.list_object_versions(Bucket=bucket, Prefix=prefix))
+    except ClientError as error:
+        if error_code(error) != "AccessDenied":
+            raise
+        raise NotYet(f"The deployer may not list s3://{bucket}/{prefix}. Allow it s3:ListBucketVersions.") from None
+    # The call succeeds even when single keys fail.
+    if versions and (errors := s3.delete_objects(Bucket=bucket, Delete={"Objects": versions}).get("Errors")):
+        raise NotYet(f"{len(errors)} objects in s3://{bucket}/{prefix} could not be deleted: {errors[0]['Message']}")
+    return bool(versions)

@@ -1,0 +1,100 @@
+"""Who is in which account group. Revoking is an update here, because Pulumi deletes last, and not after an error."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+
+from tenancy.clients import CloudError
+from tenancy.clients.directory import Directory
+from tenancy.model.packing import pack, unpack
+from tenancy.model.people import group_member, split_member
+from tenancy.providers.base import Inputs, Props, Provider
+
+
+class MembersInputs(Inputs):
+    account_id: str
+    groups: dict[str, list[str] | str]
+    """Packed members by group name."""
+
+    def members_of(self, group: str) -> set[str]:
+        return set(unpack(self.groups.get(group, [])))
+
+
+class GroupMembersInputs(MembersInputs):
+    name: str
+    ids: dict[str, str]
+    """SCIM IDs of the groups and service principals that this stack creates, by member."""
+    create_people: bool
+
+    def id_of(self, group: str) -> str:
+        return self.ids[group_member(group)]
+
+    def everyone(self) -> set[str]:
+        return {member for group in self.groups for member in self.members_of(group)}
+
+
+class GroupMembersProvider(Provider[GroupMembersInputs]):
+    """Authoritative: whoever is not declared is removed. People are never deleted, since other stacks name them."""
+
+    inputs = GroupMembersInputs
+    identity = ("name",)
+
+    def apply(self, wanted: GroupMembersInputs, before: GroupMembersInputs | None) -> None:
+        directory = Directory(wanted.account_id)
+        ids = _resolve(directory, wanted.everyone(), wanted.ids)
+        live = {group: directory.members(wanted.id_of(group)).keys() for group in wanted.groups}
+        for group, present in live.items():
+            declared = {ids.get(member) for member in wanted.members_of(group)}
+            directory.remove_members(wanted.id_of(group), [id_ for id_ in present if id_ not in declared])
+
+        unknown = sorted(wanted.everyone() - ids.keys())
+        people = [member for member in unknown if wanted.create_people and split_member(member)[0] == "user"]
+        ids |= directory.create_users(people)
+        if missing := [member for member in unknown if member not in ids]:
+            raise CloudError(f"Not in the account: {', '.join(missing[:10])}. Let the identity provider sync them.")
+        for group, present in live.items():
+            directory.add_members(wanted.id_of(group), {ids[member] for member in wanted.members_of(group)} - present)
+
+    def observe(self, wanted: GroupMembersInputs, id_: str) -> Props:
+        directory = Directory(wanted.account_id)
+        member_by_id = {id_: member for member, id_ in _resolve(directory, wanted.everyone(), wanted.ids).items()}
+        groups = {}
+        for group in wanted.groups:
+            live = directory.members(wanted.id_of(group))
+            groups[group] = pack(sorted(member_by_id.get(id_, f"{name} ({id_})") for id_, name in live.items()))
+        return {"groups": groups}
+
+
+class RevocationsProvider(Provider[MembersInputs]):
+    """Takes out of every group whoever is no longer declared in it, before anything else in the stack runs.
+
+    It depends on nothing, so no unrelated failure keeps a leaver in, and a person who moves is never in two tenants.
+    """
+
+    inputs = MembersInputs
+    identity = ("account_id",)
+
+    def apply(self, wanted: MembersInputs, before: MembersInputs | None) -> None:
+        leavers = (
+            {group: before.members_of(group) - wanted.members_of(group) for group in before.groups} if before else {}
+        )
+        leavers = {group: members for group, members in leavers.items() if members}
+        if not leavers:
+            return
+        directory = Directory(wanted.account_id)
+        ids = _resolve(directory, set().union(*leavers.values()), {})
+        for group, group_id in directory.ids("group", leavers).items():
+            leaving = {ids[member] for member in leavers[group] if member in ids}
+            directory.remove_members(group_id, leaving & directory.members(group_id).keys())
+
+
+def _resolve(directory: Directory, members: Iterable[str], known: Mapping[str, str]) -> dict[str, str]:
+    """SCIM IDs of the members that exist."""
+    ids = dict(known)
+    by_kind: dict[str, dict[str, str]] = defaultdict(dict)
+    for member in members:
+        if member not in known:
+            kind, name = split_member(member)
+            by_kind[kind][name] = member
+    for asked, by_name in by_kind.items():
+        ids |= {by_name[name]: id_ for name, id_ in directory.ids(asked, by_name).items()}
+    return ids
