@@ -114,7 +114,7 @@ class Compiler:
                 return exp.Literal.string(self.viewer.principal.name)
             case "raise_error", [message]:
                 return verbatim(f"error({literal(USER_ERROR_PREFIX)} || ({generate(message)}))")
-            case "is_member" | "hash" | "xxhash64" | "assert_true", _:
+            case "is_member" | "hash" | "xxhash64" | "crc32" | "mask" | "assert_true", _:
                 raise Unsupported(f"the function {call.name.lower()}")
         return None
 

@@ -110,9 +110,8 @@ def truncate(reader: Reader, session: Session) -> Result:
 def update(statement: exp.Expr, session: Session) -> Result:
     target = _target_of(statement, session, clauses={"expressions", "where"})
     rows = target.rows_where(statement.args.get("where"))
-    return counts(
-        num_affected_rows=target.apply(target.plan("UPDATE", rows, target.assignments(statement.expressions)))
-    )
+    change = target.plan("UPDATE", rows, target.assignments(statement.expressions))
+    return counts(num_affected_rows=target.apply(change))
 
 
 def delete(statement: exp.Expr, session: Session) -> Result:

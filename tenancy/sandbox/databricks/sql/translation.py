@@ -22,8 +22,9 @@ MACROS = {
         for cast in ("cast", "try_cast")
         for name in INTEGER_TYPES
     },
-    "to_string(x)": r"""CASE WHEN typeof(x) = 'TIMESTAMP WITH TIME ZONE' THEN regexp_replace(x::VARCHAR, '\+00$', '')
-        ELSE x::VARCHAR END""",
+    "cast_to_string(x)": r"""CASE WHEN typeof(x) = 'TIMESTAMP WITH TIME ZONE'
+        THEN regexp_replace(x::VARCHAR, '\+00$', '') ELSE x::VARCHAR END""",
+    "cast_to_binary(x)": "CASE WHEN typeof(x) = 'VARCHAR' THEN encode(x::VARCHAR) ELSE x::BLOB END",
     "divide_or_fail(x, y)": "CASE WHEN y = 0 AND x IS NOT NULL THEN error('Division by zero') ELSE x / y END",
 }
 USER_ERROR_PREFIX = "raise_error: "
@@ -32,7 +33,8 @@ _FINAL_DOLLAR = re.compile(r"(?<!\\)((?:\\\\)*)\$\Z")
 
 def generate(tree: exp.Expr) -> str:
     """DuckDB's SQL for a tree whose nodes have all been translated. The tree is used up."""
-    for name in list(tree.find_all(exp.Identifier)):
+    # By identity, since struct(a) uses one node for both the field and the column.
+    for name in {id(each): each for each in tree.find_all(exp.Identifier)}.values():
         name.set("this", spelling.marked(name.name))
         name.set("quoted", True)
     try:
@@ -50,7 +52,9 @@ def cast(sql: str, to: DataType, *, or_null: bool = False) -> str:
     function = "try_cast" if or_null else "cast"
     if to.name in INTEGER_TYPES:
         return f"{function}_to_{to.name}({sql})"
-    return f"to_string({sql})" if to.duckdb() == "VARCHAR" else f"{function}({sql} AS {to.duckdb()})"
+    if to.name in ("string", "binary"):
+        return f"cast_to_{to.name}({sql})"
+    return f"{function}({sql} AS {to.duckdb()})"
 
 
 def name_headings(query: exp.Expr) -> None:
@@ -86,8 +90,18 @@ def translate(node: exp.Expr) -> exp.Expr:
             # Java's $ also matches before a final line break, which lets 'acme\n' pass for 'acme'.
             pattern = _FINAL_DOLLAR.sub(lambda match: match[1] + r"(?:\r\n|\n|\r)?\z", node.expression.name)
             node.set("expression", exp.Literal.string(pattern))
+        case exp.RegexpReplace() if isinstance(node.args.get("replacement"), exp.Literal):
+            node.set("replacement", exp.Literal.string(_re2_replacement(node.text("replacement"))))
+        case exp.Replace() if not node.args.get("replacement"):
+            node.set("replacement", exp.Literal.string(""))
+        case exp.ToBase64():
+            node.set("this", verbatim(cast(generate(node.this), DataType("binary"))))
         case exp.JSONFormat():
             return verbatim(f"replace({generate(node.copy())}, '{spelling.NAME_MARKER}', '')")
+        case exp.TsOrDsAdd() | exp.AddMonths():
+            return exp.cast(node, "DATE")
+        case exp.StrToTime() | exp.TimeStrToTime():
+            return exp.cast(node, "TIMESTAMPTZ")
         case exp.Uuid():
             return verbatim("CAST(uuid() AS VARCHAR)")
         case exp.Values():
@@ -100,6 +114,11 @@ def _translate_cast(node: exp.Cast) -> exp.Expr:
     if to.name in ("date", "timestamp", "timestamp_ntz"):
         return node  # sqlglot looks for these casts when it translates date arithmetic
     return verbatim(cast(generate(node.this), to, or_null=isinstance(node, exp.TryCast)))
+
+
+def _re2_replacement(java: str) -> str:
+    r"""Java writes a group as $1 and escapes with a backslash. RE2 writes it as \1."""
+    return re.sub(r"\$(\d)|\\([^\\])|\\\\", lambda match: f"\\{match[1]}" if match[1] else match[2] or match[0], java)
 
 
 def _named(projection: exp.Expr, name: str = "") -> exp.Expr:

@@ -20,7 +20,7 @@ _NODES = {
         Ascii Chr SHA SHA2 MD5 Hex ToBase64 Uuid JSONFormat""",
     "numbers": "Abs Ceil Floor Round Sign Pow Sqrt Exp Ln Log Rand",
     "times": """CurrentDate CurrentTimestamp TsOrDsToDate TsOrDsAdd DateAdd DateSub DateDiff TimestampAdd TimestampDiff
-        AddMonths DateTrunc TimestampTrunc LastDay Extract Year Quarter Month Day DayOfMonth Hour Minute Second
+        AddMonths TimestampTrunc LastDay Extract Year Quarter Month Day DayOfMonth Hour Minute Second
         TimeToStr StrToTime StrToDate TimeStrToTime""",
     "collections": """Array Struct Map VarMap ArrayContains ArraySize ArrayToString ArrayDistinct ArraySort MapKeys
         Explode Transform ArrayFilter""",
