@@ -149,16 +149,15 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
             remote = resource.read()
         except NotFound:
             return pb.ReadResponse()
-        refreshing = bool(request.inputs.fields)  # as opposed to an import or a `.get`
-        if refreshing:
+        if request.inputs.fields:  # a refresh
             state = absorb(schema, resource.values, remote)
             declared = decode(schema, request.inputs)
             drifted = changes(schema, state, plan(schema, state, declared))
             inputs = encode(schema, declared | {name: state.get(name) for name in drifted})
             inputs.update({DEFAULTS: _defaults(request.inputs)})
-        else:
+        else:  # an import, or a resource that the program only reads with `.get`
             state = absorb(schema, plan(schema, {}, resource.values), remote, everything=True)
-            inputs = encode(schema, arguments_of(schema, state))
+            inputs = encode(schema, {} if resource.values else arguments_of(schema, state))
         return pb.ReadResponse(id=resource.id, properties=encode(schema, state), inputs=inputs)
 
     @rpc

@@ -37,8 +37,8 @@ class Metastore(Owned):
             self.write(body)
 
     def read(self) -> Values:
-        metastore = self.send("GET")
-        return {name: value for name, value in metastore.items() if value or value is False}
+        # A token lifetime of 0 means that none was set, so it is no drift from the default.
+        return {name: value for name, value in self.send("GET").items() if value or value is False}
 
     def update(self) -> None:
         self.write_owner_first(self.settings())
@@ -104,7 +104,6 @@ class MetastoreAssignment(Resource):
 class MwsWorkspaces(Resource):
     level = Level.ACCOUNT
     fixed: ClassVar[Fields] = {
-        "account_id": KEY,
         "workspace_name": KEY,
         "aws_region": Field(replaces=True),
         "compute_mode": Field(replaces=True, choices=("SERVERLESS",)),
@@ -122,6 +121,7 @@ class MwsWorkspaces(Resource):
         "storage_customer_managed_key_id": TEXT,
     }
     fields: ClassVar[Fields] = {
+        "account_id": KEY,
         **fixed,
         **patched,
         "workspace_id": COMPUTED,
@@ -137,7 +137,7 @@ class MwsWorkspaces(Resource):
         classic = () if self["compute_mode"] == "SERVERLESS" else ("credentials_id", "storage_configuration_id")
         if missing := [name for name in ("aws_region", *classic) if not self[name]]:
             raise ProviderError(f"a {'classic' if classic else 'serverless'} workspace needs {', '.join(missing)}")
-        body = self.pick(*self.fixed, *self.patched) | {"is_no_public_ip_enabled": True}
+        body = self.pick(*self.fixed, *self.patched)
         created = self.api.call("POST", f"/api/2.0/accounts/{self['account_id']}/workspaces", body)
         self.id = f"{self['account_id']}/{created['workspace_id']}"
         try:

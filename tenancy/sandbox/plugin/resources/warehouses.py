@@ -86,6 +86,10 @@ def _login(entry: Values) -> str:
     return str(entry.get("user_name") or entry.get("service_principal_name") or "").lower()
 
 
+def _entry(login: str, level: str) -> Values:
+    return {"user_name" if "@" in login else "service_principal_name": login, "permission_level": level}
+
+
 class Permissions(Resource):
     """Authoritative for a warehouse's access control list, except that admins and the caller stay in control."""
 
@@ -156,7 +160,7 @@ class Permissions(Resource):
 
     def replace(self, entries: list[Values], caller: str, owner: str) -> None:
         if caller.lower() not in map(_login, entries):
-            entries = [*entries, {"user_name": caller, "permission_level": "CAN_MANAGE"}]
+            entries = [*entries, _entry(caller, "CAN_MANAGE")]
         if all(entry["permission_level"] != "IS_OWNER" for entry in entries):
-            entries = [*entries, {"user_name": owner, "permission_level": "IS_OWNER"}]
+            entries = [*entries, _entry(owner, "IS_OWNER")]
         self.api.call("PUT", self.path, {"access_control_list": entries})
