@@ -50,11 +50,11 @@ class Control:
 
     def requests(self, *, reset: bool = False) -> list[LoggedRequest]:
         """The API requests answered so far, oldest first. `reset` empties the log after reading it."""
-        return [LoggedRequest(*entry) for entry in self._call("DELETE" if reset else "GET", "requests")["requests"]]
+        return [LoggedRequest(*entry) for entry in self._call("DELETE" if reset else "GET", "requests")]
 
     def statements(self, *, reset: bool = False) -> list[str]:
         """The text of the SQL statements submitted so far, oldest first."""
-        return list(self._call("DELETE" if reset else "GET", "statements")["statements"])
+        return list(self._call("DELETE" if reset else "GET", "statements"))
 
     def _call(self, method: str, endpoint: str, body: object = None) -> Any:
         data = None if body is None else json.dumps(body).encode()

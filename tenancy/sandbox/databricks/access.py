@@ -49,23 +49,30 @@ class Caller:
         if self.principal.deleted:
             return frozenset()
         found = with_groups(self.principal) | {self.account.account_users}
-        if any("ADMIN" in self.workspace.assignments.get(identity, ()) for identity in found):
+        roles = {role for identity in found for role in self.workspace.assignments.get(identity, ())}
+        if roles:
+            found.add(self.workspace.users)
+        if "ADMIN" in roles:
             found.add(self.workspace.admins)
         return frozenset(found)
 
     @cached_property
     def group_names(self) -> frozenset[str]:
         """The names for which `is_account_group_member` is true."""
-        groups = self.identities - {self.workspace.admins}
+        groups = self.identities - {self.workspace.admins, self.workspace.users}
         return frozenset(group.name for group in groups if isinstance(group, Group))
 
     @property
     def is_assigned(self) -> bool:
-        return any(identity in self.workspace.assignments for identity in self.identities)
+        return self.workspace.users in self.identities
 
     @property
     def is_workspace_admin(self) -> bool:
         return self.workspace.admins in self.identities
+
+    def is_entitled(self, entitlement: str) -> bool:
+        entitlements = self.workspace.entitlements
+        return self.is_workspace_admin or any(entitlement in entitlements.get(each, ()) for each in self.identities)
 
     @property
     def metastore(self) -> Metastore:
@@ -125,6 +132,14 @@ class Caller:
     def can_browse(self, securable: Securable) -> bool:
         """Whether the caller may learn its name and comment, which takes no USE privilege."""
         return self.holds("BROWSE", securable.lineage[0])
+
+    def require_workspace_admin(self) -> None:
+        if not self.is_workspace_admin:
+            raise PermissionDenied("Only workspace admins can do this.")
+
+    def require_entitlement(self, entitlement: str) -> None:
+        if not self.is_entitled(entitlement):
+            raise PermissionDenied(f"This API is disabled for users without the {entitlement} entitlement.")
 
     def require_binding(self, securable: Securable, *, write: bool = False) -> None:
         binding = self.binding(securable)

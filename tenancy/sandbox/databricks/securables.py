@@ -8,7 +8,7 @@ from typing import TypeVar, cast
 from . import storage
 from .access import INFORMATION_SCHEMA, Caller, is_information_schema
 from .errors import AlreadyExists, InvalidParameterValue, InvalidState, NotFound, PermissionDenied, QuotaExceeded
-from .privileges import TO_ENTER, canonical
+from .privileges import GRANTABLE, TO_ENTER, canonical
 from .state import (
     Account,
     Catalog,
@@ -46,6 +46,7 @@ _QUOTAS = {
     Kind.VOLUME: "volumes_per_schema",
 }
 _SQL_NOUNS = {Kind.TABLE: "TABLE_OR_VIEW", Kind.FUNCTION: "ROUTINE"}
+_SYSTEM_USER = Principal(name="System user")
 _LEGAL_NAME = re.compile(r"[^. /\x00-\x1f\x7f]{1,255}")
 
 
@@ -104,7 +105,7 @@ def check_create(caller: Caller, new: Securable) -> None:
         raise QuotaExceeded(f"Cannot create {new}: {parent} has reached its limit of {limit}.")
     if isinstance(new, ExternalLocation):
         caller.require("CREATE_EXTERNAL_LOCATION", new.credential)
-        storage.require_free(new, new.url)
+        storage.require_free(new.metastore, new.url)
     rootless = isinstance(new, Catalog) and not (new.storage_root or new.metastore.storage_root)
     if rootless and not caller.workspace.serverless:  # a serverless workspace comes with default storage
         raise InvalidState("Metastore storage root URL does not exist. Provide a storage location for the catalog.")
@@ -126,8 +127,8 @@ def attach(new: S) -> S:
     if isinstance(new, ExternalLocation):
         storage.register(new)
     if isinstance(new, Catalog):
-        for name in ("default", INFORMATION_SCHEMA):
-            attach(Schema(name=name, parent=new, owner=new.owner, created_by=new.created_by))
+        attach(Schema(name="default", parent=new, owner=new.owner, created_by=new.created_by))
+        attach(Schema(name=INFORMATION_SCHEMA, parent=new, owner=_SYSTEM_USER))
     return new
 
 
@@ -166,13 +167,18 @@ def detach(account: Account, securable: Securable) -> None:
 
 
 def set_owner(caller: Caller, securable: Securable, owner_name: str) -> None:
+    securable.owner = check_transfer(caller, securable, owner_name)
+
+
+def check_transfer(caller: Caller, securable: Securable, owner_name: str) -> Principal:
+    """The new owner, if the caller may hand the securable to it."""
     caller.require_manage(securable)
     owner = find_principal(caller.account, owner_name)
     # Views and functions run with their owner's rights, so handing one over would borrow them.
     runs_as_owner = isinstance(securable, Function) or (isinstance(securable, Table) and securable.table_type == "VIEW")
     if runs_as_owner and owner not in caller.identities and not caller.is_metastore_admin:
         raise PermissionDenied(f"Only a metastore admin can transfer {securable} to a principal other than their own.")
-    securable.owner = owner
+    return owner
 
 
 def grant(caller: Caller, securable: Securable, principal: str, privileges: Iterable[str]) -> None:
@@ -207,16 +213,33 @@ def change_grants(caller: Caller, securable: Securable, changes: Iterable[Change
 
 def read_grants(caller: Caller, securable: Securable, principal: str | None = None) -> dict[Principal, set[str]]:
     """The direct grants that the caller may see: all of them for a manager, and otherwise only its own."""
-    caller.require_binding(securable)
-    grants = {grantee: held for grantee, held in securable.grants.items() if not grantee.deleted}
-    if not caller.can_manage(securable):
-        if not isinstance(securable, Metastore):
-            caller.require_visible(securable)
-        grants = {grantee: held for grantee, held in grants.items() if grantee in caller.identities}
-    if principal is None:
-        return grants
-    wanted = find_principal(caller.account, principal)
-    return {wanted: grants[wanted]} if wanted in grants else {}
+    return {grantee: held for _, grantee, held in _readable_grants(caller, securable, [securable], principal)}
+
+
+def read_effective_grants(
+    caller: Caller, securable: Securable, principal: str | None = None
+) -> dict[Principal, list[tuple[str, Securable]]]:
+    """Like `read_grants`, with what is inherited: each privilege comes with the securable that it was granted on."""
+    effective: dict[Principal, list[tuple[str, Securable]]] = {}
+    for holder, grantee, held in _readable_grants(caller, securable, securable.lineage, principal):
+        for privilege in sorted(held & GRANTABLE[securable.kind]):
+            effective.setdefault(grantee, []).append((privilege, holder))
+    return effective
+
+
+def _readable_grants(
+    caller: Caller, securable: Securable, holders: list[Securable], principal: str | None
+) -> list[tuple[Securable, Principal, set[str]]]:
+    if not isinstance(securable, Metastore):
+        caller.require_visible(securable)
+    sees_all = caller.can_manage(securable)
+    wanted = find_principal(caller.account, principal) if principal else None
+    return [
+        (holder, grantee, held)
+        for holder in holders
+        for grantee, held in holder.grants.items()
+        if not grantee.deleted and (sees_all or grantee in caller.identities) and wanted in (None, grantee)
+    ]
 
 
 def _parent(securable: Securable) -> Securable:

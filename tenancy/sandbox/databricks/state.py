@@ -240,8 +240,13 @@ class Workspace:
     details: dict[str, Any] = field(default_factory=dict)
     assignments: dict[Principal, set[str]] = field(default_factory=dict, repr=False)  # USER, ADMIN
     entitlements: dict[Principal, set[str]] = field(default_factory=dict, repr=False)
-    # Stands for whoever is an admin here, which is how Unity Catalog can grant to them.
+    # These stand for whoever is assigned here, as an admin or at all. They list no members.
     admins: Group = field(default_factory=lambda: Group(name="admins"), repr=False)
+    users: Group = field(default_factory=lambda: Group(name="users"), repr=False)
+
+    def unassign(self, principal: Principal) -> None:
+        self.assignments.pop(principal, None)
+        self.entitlements.pop(principal, None)
 
 
 @dataclass
@@ -271,6 +276,9 @@ class Account:
     account_users: Group = field(default_factory=lambda: Group(name="account users"))  # everyone, implicitly
     principals: dict[str, Principal] = field(default_factory=dict, repr=False)  # by ID
     principals_by_name: dict[str, Principal] = field(default_factory=dict, repr=False)  # by lower-case name
+    principals_by_type: defaultdict[type[Principal], dict[str, Principal]] = field(
+        default_factory=lambda: defaultdict(dict), repr=False
+    )
     metastores: dict[str, Metastore] = field(default_factory=dict, repr=False)
     workspaces: dict[int, Workspace] = field(default_factory=dict, repr=False)
     on_table_dropped: list[Callable[[Table], None]] = field(default_factory=list, repr=False)
@@ -280,6 +288,7 @@ class Account:
 
     def add_principal(self, principal: Principal) -> None:
         self.principals[principal.id] = principal
+        self.principals_by_type[type(principal)][principal.id] = principal
         self.principals_by_name[principal.name.lower()] = principal
 
 

@@ -36,10 +36,9 @@ def locations_near(metastore: Metastore, url: str) -> set[ExternalLocation]:
     return metastore.locations_by_bucket[split_url(url)[0]]
 
 
-def require_free(location: ExternalLocation, url: str) -> None:
+def require_free(metastore: Metastore, url: str, *, ignoring: ExternalLocation | None = None) -> None:
     """Refuse a URL for a location if another location, or the metastore's root, overlaps it."""
-    metastore = location.metastore
-    taken = {other.url: str(other) for other in locations_near(metastore, url) - {location}}
+    taken = {other.url: str(other) for other in locations_near(metastore, url) if other is not ignoring}
     if metastore.storage_root:
         taken[metastore.storage_root] = "the metastore's root storage"
     for other_url, holder in taken.items():

@@ -1,0 +1,167 @@
+"""The Statement Execution API. A statement that fails is an HTTP success, with the error in its status."""
+
+import asyncio
+import math
+from collections import OrderedDict
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import Field
+
+from ..errors import DatabricksError, InvalidParameterValue, NotFound, PermissionDenied, Unsupported
+from ..routing import Body, Call, Json, workspace_api
+from ..state import Principal, Workspace, new_uuid
+from . import warehouses
+from .shapes import describe_type
+
+if TYPE_CHECKING:
+    from ..sql import Result
+
+ROWS_PER_CHUNK = 1000
+STATEMENTS_KEPT = 5000  # stands in for results expiring after an hour
+
+
+class Parameter(Body):
+    name: str
+    value: str | None = None
+    type: str | None = None
+
+
+class Submission(Body):
+    statement: str
+    warehouse_id: str
+    catalog: str | None = None
+    schema_name: str | None = Field(default=None, alias="schema")
+    parameters: list[Parameter] = Field(default_factory=list)
+    row_limit: int | None = Field(default=None, ge=0)
+    wait_timeout: str = Field(default="10s", pattern=r"^([05-9]|[1-4][0-9]|50)s$")
+    on_wait_timeout: Literal["CONTINUE", "CANCEL"] = "CONTINUE"
+    disposition: str = "INLINE"
+    format: str = "JSON_ARRAY"
+
+
+@dataclass
+class Statement:
+    submission: Submission
+    submitter: tuple[Workspace, Principal]
+    pending_polls: int
+    id: str = field(default_factory=new_uuid)
+    state: str = "PENDING"
+    result: "Result | None" = None
+    error: DatabricksError | None = None
+
+    @property
+    def rows(self) -> list[list[str | None]]:
+        return self.result.rows[: self.submission.row_limit] if self.result else []
+
+    @property
+    def chunk_count(self) -> int:
+        return math.ceil(len(self.rows) / ROWS_PER_CHUNK)
+
+
+class Statements(OrderedDict[str, Statement]):
+    pass
+
+
+@workspace_api("POST", "/sql/statements")
+@workspace_api("POST", "/sql/statements/")
+async def submit_statement(call: Call, body: Submission) -> Json:
+    if (body.disposition, body.format) != ("INLINE", "JSON_ARRAY"):
+        raise Unsupported("results other than INLINE in JSON_ARRAY")
+    warehouses.find(call, body.warehouse_id, "CAN_USE").state = "RUNNING"
+    faults = call.backend.faults
+    statement = Statement(body, (call.caller.workspace, call.principal), faults.pending_polls)
+    statements = call.backend.store(Statements)
+    statements[statement.id] = statement
+    if len(statements) > STATEMENTS_KEPT:
+        statements.popitem(last=False)
+    call.backend.statement_log.append(body.statement)
+
+    if faults.statement_latency_seconds:
+        await asyncio.sleep(faults.statement_latency_seconds)
+    if not statement.pending_polls:
+        _run(call, statement)
+    if body.wait_timeout == "0s":
+        return {"statement_id": statement.id, "status": {"state": "PENDING"}}
+    if statement.pending_polls and body.on_wait_timeout == "CANCEL":
+        statement.state = "CANCELED"
+    return _describe(statement)
+
+
+@workspace_api("GET", "/sql/statements/{statement_id}")
+def poll_statement(call: Call, statement_id: str) -> Json:
+    statement = _find(call, statement_id)
+    if statement.pending_polls:
+        statement.pending_polls -= 1
+    elif statement.state == "PENDING":
+        _run(call, statement)
+    return _describe(statement)
+
+
+@workspace_api("POST", "/sql/statements/{statement_id}/cancel")
+def cancel_statement(call: Call, statement_id: str) -> None:
+    statement = _find(call, statement_id)
+    if statement.state == "PENDING":
+        statement.state = "CANCELED"
+
+
+@workspace_api("GET", "/sql/statements/{statement_id}/result/chunks/{index:int}")
+def get_chunk(call: Call, statement_id: str, index: str) -> Json:
+    statement = _find(call, statement_id)
+    if int(index) >= statement.chunk_count:
+        raise InvalidParameterValue(f"Statement {statement_id} has no chunk {index}.")
+    return _chunk(statement, int(index))
+
+
+def _find(call: Call, statement_id: str) -> Statement:
+    statement = call.backend.store(Statements).get(statement_id)
+    if statement is None or statement.submitter != (call.workspace, call.principal):
+        raise NotFound(f"The statement {statement_id} was not found.")
+    return statement
+
+
+def _run(call: Call, statement: Statement) -> None:
+    submission = statement.submission
+    try:
+        statement.result = call.backend.engine.execute(
+            call.caller,
+            submission.statement,
+            catalog=submission.catalog,
+            schema=submission.schema_name,
+            parameters=[parameter.given() for parameter in submission.parameters],
+        )
+        statement.state = "SUCCEEDED"
+    except DatabricksError as error:
+        statement.state, statement.error = "FAILED", error
+
+
+def _describe(statement: Statement) -> Json:
+    status: Json = {"state": statement.state}
+    described: Json = {"statement_id": statement.id, "status": status}
+    if statement.error:
+        status["error"] = {"error_code": "BAD_REQUEST", "message": str(statement.error)}
+        status["sql_state"] = "42501" if isinstance(statement.error, PermissionDenied) else None
+    if statement.result:
+        columns = [
+            describe_type(type_text) | {"name": name, "position": position, "type_text": type_text.upper()}
+            for position, (name, type_text) in enumerate(statement.result.columns)
+        ]
+        described["manifest"] = {
+            "format": "JSON_ARRAY",
+            "schema": {"column_count": len(columns), "columns": columns},
+            "total_row_count": len(statement.rows),
+            "total_chunk_count": statement.chunk_count,
+            "truncated": len(statement.rows) < len(statement.result.rows),
+        }
+        described["result"] = _chunk(statement, 0) if statement.chunk_count else {}
+    return described
+
+
+def _chunk(statement: Statement, index: int) -> Json:
+    offset = index * ROWS_PER_CHUNK
+    rows = statement.rows[offset : offset + ROWS_PER_CHUNK]
+    chunk: Json = {"chunk_index": index, "row_offset": offset, "row_count": len(rows), "data_array": rows}
+    if index + 1 < statement.chunk_count:
+        chunk["next_chunk_index"] = index + 1
+        chunk["next_chunk_internal_link"] = f"/api/2.0/sql/statements/{statement.id}/result/chunks/{index + 1}"
+    return chunk

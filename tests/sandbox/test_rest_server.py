@@ -1,0 +1,102 @@
+import json
+import subprocess
+import sys
+import time
+
+import pytest
+import requests
+from databricks.sdk import AccountClient, WorkspaceClient, errors
+
+from tenancy.sandbox.control import Control, ControlError
+from tenancy.sandbox.databricks.server import Server
+
+
+def statuses(sandbox, path_ending):
+    return [entry.status for entry in sandbox.control.requests() if entry.path.endswith(path_ending)]
+
+
+def test_the_command_serves_clients_that_have_only_the_standard_variables(no_real_credentials, monkeypatch):
+    command = [sys.executable, "-m", "tenancy.sandbox.databricks", "--aws-endpoint", "http://127.0.0.1:1"]
+    with subprocess.Popen([*command, "--account-id", "my-account"], stdout=subprocess.PIPE) as process:
+        try:
+            credentials = json.loads(process.stdout.readline())
+            for name, value in credentials.items():
+                monkeypatch.setenv(f"DATABRICKS_{name.upper()}", value)
+            Control(credentials["host"]).seed_workspace(7, "eu-west-1")
+
+            [workspace] = AccountClient().workspaces.list()
+            client = WorkspaceClient(host=f"http://127.0.0.1:{workspace.deployment_name}")
+
+            assert workspace.account_id == "my-account"
+            assert client.current_user.me().user_name == credentials["client_id"]
+            assert client.get_workspace_id() == 7
+        finally:
+            process.terminate()
+    assert process.returncode == 0
+
+
+def test_aws_must_be_on_loopback():
+    with pytest.raises(ValueError, match="must be on loopback"):
+        Server(aws_endpoint="https://aws.invalid")
+
+
+def test_what_is_not_implemented_is_refused(sandbox):
+    with pytest.raises(errors.NotImplemented, match=r"GET /api/2\.2/jobs/list"):
+        list(sandbox.admin.jobs.list())
+    with pytest.raises(errors.NotImplemented, match="the field 'share_name'"):
+        sandbox.admin.catalogs.create("shared", share_name="s")
+
+
+@pytest.mark.parametrize("body", [b"{", b"[]", b"{}", b'{"name": 3}'])
+def test_a_malformed_body_is_a_bad_request(sandbox, body):
+    headers = {"Authorization": f"Bearer {sandbox.control.token('deployer')}"}
+    response = requests.post(f"{sandbox.url}/api/2.1/unity-catalog/catalogs", body, headers=headers)
+    assert (response.status_code, response.json()["error_code"]) == (400, "INVALID_PARAMETER_VALUE")
+
+
+def test_the_sdk_rides_out_throttling_and_the_log_shows_it(sandbox):
+    sandbox.control.set_faults(throttled_requests=1, server_errors=1)
+    sandbox.admin.catalogs.create("sales")
+
+    assert statuses(sandbox, "/catalogs") == [429, 503, 200]
+    assert sandbox.control.requests(reset=True)[-1] == ("POST", sandbox.url, "/api/2.1/unity-catalog/catalogs", 200)
+    assert sandbox.control.requests() == []
+
+
+def test_a_share_of_throttling_repeats_with_its_seed(sandbox):
+    headers = {"Authorization": f"Bearer {sandbox.control.token('deployer')}"}
+
+    def run():
+        sandbox.control.set_faults(throttled_share=0.5, seed=3)
+        return [requests.get(f"{sandbox.url}/api/2.0/sql/warehouses", headers=headers).status_code for _ in range(12)]
+
+    first = run()
+    assert set(first) == {200, 429}
+    assert run() == first
+
+
+def test_a_chosen_request_fails_and_changes_nothing(sandbox):
+    sandbox.control.set_faults(failures=[{"method": "POST", "path": "/catalogs$", "body": "bad", "skip": 1}])
+    catalogs = sandbox.admin.catalogs
+    catalogs.create("good")
+    catalogs.create("bad_1")
+    with pytest.raises(errors.InternalError):
+        catalogs.create("bad_2")
+    assert catalogs.create("bad_2").name == "bad_2"
+
+
+def test_latency_is_added_to_each_request(sandbox):
+    sandbox.admin.current_user.me()
+    sandbox.control.set_faults(request_latency_seconds=0.1)
+    start = time.monotonic()
+    sandbox.admin.current_user.me()
+    assert time.monotonic() - start >= 0.1
+
+
+def test_control_refuses_what_it_does_not_know(sandbox):
+    with pytest.raises(ControlError, match="Unknown quota catalog"):
+        sandbox.control.set_quotas(catalog=1)
+    with pytest.raises(ControlError, match="'latency'"):
+        sandbox.control.set_faults(latency=1)
+    with pytest.raises(ControlError, match="names 0 users"):
+        sandbox.control.token("nobody@example.com")
