@@ -25,9 +25,8 @@ class Sandbox:
     metastore_id = "11111111-2222-3333-4444-555555555555"
     workspace_id = 1001
 
-    def __init__(self, server, aws_endpoint):
+    def __init__(self, server):
         self.credentials = server.credentials
-        self.aws_endpoint = aws_endpoint
         self.control = Control(server.host)
         self.control.seed_metastore(self.metastore_id, self.region)
         self.url = self.control.seed_workspace(self.workspace_id, self.region, self.metastore_id)
@@ -162,4 +161,4 @@ def no_real_credentials(monkeypatch):
 @pytest.fixture
 def sandbox(no_real_credentials, aws_endpoint):
     with Server(aws_endpoint=aws_endpoint) as server:
-        yield Sandbox(server, aws_endpoint)
+        yield Sandbox(server)

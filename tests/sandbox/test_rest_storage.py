@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from databricks.sdk import errors
 from databricks.sdk.service.catalog import IsolationMode, VolumeType
@@ -65,6 +67,20 @@ def test_a_policy_may_cover_one_folder(sandbox, aws, credential):
     aws.role_for(credential, bucket, confine)
     assert failures(sandbox, f"s3://{bucket}/prod") == {}
     assert list(failures(sandbox, f"s3://{bucket}/prod2")) == ["READ", "LIST", "WRITE", "DELETE"]
+
+
+def test_a_bucket_that_denies_all_but_the_role_passes(sandbox, aws, credential):
+    bucket = aws.bucket()
+    aws.role_for(credential, bucket)
+    guard = {
+        "Effect": "Deny",
+        "Principal": "*",
+        "Action": "s3:*",
+        "Resource": [f"arn:aws:s3:::{bucket}", f"arn:aws:s3:::{bucket}/*"],
+        "Condition": {"ArnNotEquals": {"aws:PrincipalArn": credential.aws_iam_role.role_arn}},
+    }
+    aws.s3.put_bucket_policy(Bucket=bucket, Policy=json.dumps({"Version": "2012-10-17", "Statement": [guard]}))
+    assert failures(sandbox, f"s3://{bucket}") == {}
 
 
 def test_iam_can_be_slow_to_propagate(sandbox, aws, credential):

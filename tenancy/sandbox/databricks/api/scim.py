@@ -29,16 +29,18 @@ class Resource(Body):
     active: bool = True
     roles: list[Json] = Field(default_factory=list)
     members: list[Json] = Field(default_factory=list)
-    # Clients send these back as they read them, and the service derives them or, for an account, has no use for them.
+    entitlements: list[Json] = Field(default_factory=list)
+    # Clients send these back as they read them, and the service derives them.
     id: Any = None
     schemas: Any = None
     meta: Any = None
     name: Any = None
     emails: Any = None
     groups: Any = None
-    entitlements: Any = None
 
     def draft(self, name: str) -> Draft:
+        if values_of(self.entitlements):
+            raise Unsupported("entitlements in the account API (they belong to a workspace)")
         return Draft(
             name=name,
             display_name=self.display_name,
@@ -131,10 +133,7 @@ def _text(edit: Edit) -> str:
     """A single value, which clients send either bare or as a list of one."""
     if edit.op == "remove" or edit.value is None:
         return ""
-    if isinstance(edit.value, list):
-        values_of(edit.value)
-        return str(edit.value[0].get("value", "")) if edit.value else ""
-    return str(edit.value)
+    return min(values_of(edit.value), default="") if isinstance(edit.value, list) else str(edit.value)
 
 
 def _search(account: Account, kind: type[Principal], text: str) -> Collection[Principal]:

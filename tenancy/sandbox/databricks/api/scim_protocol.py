@@ -44,7 +44,7 @@ def values_of(items: Any) -> set[str]:
     """The values in `[{"value": "x"}, ...]`. The Terraform provider writes an empty list as one item without one."""
     if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
         raise InvalidParameterValue(f"Expected a list of objects with a value, not {json.dumps(items)}.")
-    return {str(item["value"]) for item in items if item.get("value")}
+    return {str(item["value"]) for item in items if item.get("value") not in (None, "")}
 
 
 @dataclass(frozen=True)

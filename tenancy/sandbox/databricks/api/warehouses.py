@@ -5,6 +5,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Literal
 
+from pydantic import Field
+
 from ..errors import AlreadyExists, InvalidParameterValue, NotFound
 from ..routing import Body, Call, Json, workspace_api
 from ..state import Workspace
@@ -28,9 +30,7 @@ class Warehouses(defaultdict[Workspace, dict[str, Warehouse]]):
 
 class Settings(Body):
     name: str | None = None
-    cluster_size: (
-        Literal["2X-Small", "X-Small", "Small", "Medium", "Large", "X-Large", "2X-Large", "3X-Large", "4X-Large"] | None
-    ) = None
+    cluster_size: str | None = Field(default=None, pattern=r"^((2?X-)?Small|Medium|([2-5]?X-)?Large)$")
     min_num_clusters: int | None = None
     max_num_clusters: int | None = None
     auto_stop_mins: int | None = None
