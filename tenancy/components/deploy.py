@@ -17,7 +17,7 @@ from tenancy.model.settings import ACCOUNT_STACK
 def deploy(env: Environment) -> Outputs:
     if env.problems:
         raise Refused([*env.problems, *env.program.specs_in(env.name).problems])
-    history = History.of(env.name)
+    history = History.of_this_stack()
     settings, credential_problems = preflight.identify_deployer(env.project, history)
     plan = plan_project(replace(env.project, stacks={**env.project.stacks, env.name: settings}), env.program)
     stack = plan.stacks[env.name]

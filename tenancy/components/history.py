@@ -6,6 +6,8 @@ from functools import cached_property
 from typing import Any
 
 import pulumi
+from pulumi.runtime.rpc import UNKNOWN
+from pulumi.runtime.sync_await import _sync_await
 
 from tenancy.model.manifest import Manifest, Record
 from tenancy.model.plan import MetastorePlan
@@ -16,19 +18,28 @@ RECORD_OUTPUT = "record"
 @dataclass(frozen=True)
 class History:
     resources: tuple[dict[str, Any], ...] = ()
+    witness: pulumi.Resource | None = None
+    """Shows the next run that there is state to read, so it must be the last thing that `destroy` removes."""
+
+    @classmethod
+    def of_this_stack(cls) -> "History":
+        """Unlike stack outputs, resources' outputs survive a run that crashes before its exports, and they show each
+        component as it is, whatever became of the others in a failed update."""
+        # Asked for the resources of a stack without state, some engines crash. An ID is known only if there is state.
+        engine = pulumi.ProviderResource("pulumi", "engine")
+        has_state = _sync_await(engine.id.future()) not in (None, UNKNOWN)
+        return cls(_resources(pulumi.get_stack(), engine) if has_state else (), engine)
 
     @classmethod
     def of(cls, stack: str) -> "History":
-        """Unlike a stack reference this survives a stack that does not exist, and a run that crashed before its
-        exports; and it shows each component as it is, whatever became of the others in a failed update."""
-        name = f"{pulumi.get_organization()}/{pulumi.get_project()}/{stack}"
+        """Another stack's. Unlike a stack reference, this survives a stack that does not exist."""
         try:
-            state = pulumi.runtime.invoke("pulumi:pulumi:readStackResourceOutputs", {"stackName": name}).value
+            exported = _ask("readStackOutputs", {"name": _qualified(stack)})
         except Exception as error:
-            if stack == pulumi.get_stack() or "unknown stack" not in str(error):
+            if "unknown stack" not in str(error):
                 raise
             return cls()
-        return cls(tuple((state or {}).get("outputs", {}).values()))
+        return cls(_resources(stack) if exported else ())
 
     def outputs_of(self, type_name: str) -> Iterator[dict[str, Any]]:
         """`type_name` is the last part of a type token, such as `Grants`."""
@@ -61,3 +72,16 @@ class History:
 
     def key_arn(self, alias: str) -> str:
         return next(str(found["arn"]) for found in self.outputs_of("Key") if found["name"] == alias)
+
+
+def _resources(stack: str, engine: pulumi.ProviderResource | None = None) -> tuple[dict[str, Any], ...]:
+    return tuple(_ask("readStackResourceOutputs", {"stackName": _qualified(stack)}, engine).values())
+
+
+def _qualified(stack: str) -> str:
+    return f"{pulumi.get_organization()}/{pulumi.get_project()}/{stack}"
+
+
+def _ask(function: str, arguments: dict[str, str], engine: pulumi.ProviderResource | None = None) -> dict[str, Any]:
+    answer = pulumi.runtime.invoke(f"pulumi:pulumi:{function}", arguments, pulumi.InvokeOptions(provider=engine))
+    return dict((answer.value or {}).get("outputs") or {})

@@ -12,7 +12,7 @@ from tenancy.model import names
 from tenancy.model.fields import Status
 from tenancy.model.people import People
 from tenancy.model.specs import InPool, OwnMetastore, TenantSpec, Workspace
-from tenancy.model.tables import Need
+from tenancy.model.vocabulary import Need
 
 
 class TenantOptions(DataOptions, total=False):

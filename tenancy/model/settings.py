@@ -23,6 +23,7 @@ from tenancy.model.fields import (
 )
 from tenancy.model.people import Members
 from tenancy.model.problems import Invalid, Problem, Refused, problems_in
+from tenancy.model.vocabulary import PUBLISHED_QUOTAS
 
 ACCOUNT_STACK = "account"
 NAMESPACE = "tenancy:"
@@ -59,15 +60,15 @@ class ClassicWorkspace(_Section):
 class Quotas(_Section):
     """The account's limits. The defaults are the published ones; state any that were raised."""
 
-    metastores_per_region: PositiveInt = 1
-    workspaces: PositiveInt = 10
-    groups: PositiveInt = 5_000
-    principals: PositiveInt = 10_000
-    catalogs: PositiveInt = 1_000
-    schemas_per_catalog: PositiveInt = 10_000
-    storage_credentials: PositiveInt = 1_000
-    iam_roles: PositiveInt = 1_000
-    buckets: PositiveInt = 10_000
+    metastores_per_region: PositiveInt = PUBLISHED_QUOTAS["metastores_per_region"]
+    workspaces: PositiveInt = PUBLISHED_QUOTAS["workspaces"]
+    groups: PositiveInt = PUBLISHED_QUOTAS["groups"]
+    principals: PositiveInt = PUBLISHED_QUOTAS["principals"]
+    catalogs: PositiveInt = PUBLISHED_QUOTAS["catalogs"]
+    schemas_per_catalog: PositiveInt = PUBLISHED_QUOTAS["schemas_per_catalog"]
+    storage_credentials: PositiveInt = PUBLISHED_QUOTAS["storage_credentials"]
+    iam_roles: PositiveInt = PUBLISHED_QUOTAS["iam_roles"]
+    buckets: PositiveInt = PUBLISHED_QUOTAS["buckets"]
 
 
 class Settings(_Section):

@@ -14,7 +14,8 @@ from tenancy.model.people import Members, People, parse_members
 from tenancy.model.problems import Invalid
 from tenancy.model.roster import RosterEntry
 from tenancy.model.settings import ClassicWorkspace
-from tenancy.model.tables import Column, DynamicView, Need, Table
+from tenancy.model.tables import Column, DynamicView, Table
+from tenancy.model.vocabulary import Need
 
 Membership = Literal["groups", "mapping"]
 Workspace = Literal["shared", "dedicated"] | ClassicWorkspace | int

@@ -13,8 +13,8 @@ from tenancy.model.declaration import declaration
 from tenancy.model.fields import Many, as_tuple, matching
 from tenancy.model.people import People, parse_members
 from tenancy.model.problems import Invalid
+from tenancy.model.vocabulary import Need
 
-Need = Literal["time_travel", "clone", "sharing", "ai_search", "runtime_below_12_2"]
 OWN_GROUPS = ("readers", "writers")
 
 

@@ -36,7 +36,8 @@ def build_revocations(site: Site) -> Revocations:
         for plan in stack.components
         for group in plan.groups
     }
-    return site.add(Revocations(stack.stack, site.options(), account_id=site.account_id, groups=groups))
+    options = site.options(*filter(None, [site.built.history.witness]))
+    return site.add(Revocations(stack.stack, options, account_id=site.account_id, groups=groups))
 
 
 def build_members(site: Site, name: str, groups: Iterable[GroupPlan], after: Iterable[pulumi.Resource]) -> GroupMembers:

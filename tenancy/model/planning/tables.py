@@ -10,15 +10,9 @@ from tenancy.model.planning.rules import Parameters, Rules, TableColumns
 from tenancy.model.planning.scope import Scope
 from tenancy.model.problems import Invalid, suggest
 from tenancy.model.specs import DataSpec
-from tenancy.model.tables import DynamicView, Need, Table
+from tenancy.model.tables import DynamicView, Table
+from tenancy.model.vocabulary import NEEDS, Need
 
-NEEDS: dict[Need, str] = {
-    "time_travel": "time travel",
-    "clone": "clones",
-    "sharing": "Delta Sharing",
-    "ai_search": "an AI Search index",
-    "runtime_below_12_2": "a runtime below 12.2",
-}
 STRUCTURAL_BOUNDARY = (
     "Give the tenant a catalog (the default) or a schema (SchemaPool), and hide rows or values with a DynamicView."
 )

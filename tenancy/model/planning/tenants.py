@@ -20,7 +20,8 @@ from tenancy.model.plan import (
 from tenancy.model.planning.catalogs import catalog_on, layer_schemas, layered_grants, same_names, with_contents
 from tenancy.model.planning.rules import Rules, key_literal
 from tenancy.model.planning.scope import ADMINISTER, READ, WRITE, Scope
-from tenancy.model.planning.tables import NEEDS, STRUCTURAL_BOUNDARY, Place
+from tenancy.model.planning.tables import STRUCTURAL_BOUNDARY, Place
+from tenancy.model.vocabulary import NEEDS
 from tenancy.model.problems import Invalid
 from tenancy.model.roster import check_key_type, parse_key
 from tenancy.model.settings import ClassicWorkspace

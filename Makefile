@@ -1,0 +1,28 @@
+PYTHON ?= python3
+BIN := .venv/bin
+ORACLE := tests/oracle/node_modules
+
+.PHONY: demo test lint setup
+
+demo: setup
+	$(BIN)/python examples/demo.py
+
+test: lint $(ORACLE)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+setup: .venv/installed
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable '.[sandbox,dev]'
+	touch $@
+
+$(ORACLE): tests/oracle/package.json
+	npm install --prefix tests/oracle --no-package-lock --no-audit --no-fund --ignore-scripts
+	touch $@

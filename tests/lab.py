@@ -1,0 +1,140 @@
+"""A project in its own sandbox, driven through the real engine as a user would drive it."""
+
+import json
+import os
+import subprocess
+import textwrap
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from unittest import mock
+
+import pytest
+import yaml
+
+from tenancy.clients import aws, databricks
+from tenancy.sandbox.launcher import Sandbox, StatementRefused
+
+AWS_ACCOUNT = "123456789012"
+PLACEHOLDERS = {
+    "databricksAccountId": "REPLACE_ME",
+    "awsAccountId": "REPLACE_ME",
+    "region": "us-east-1",
+    "bucketPrefix": "REPLACE_ME",
+    "metastoreId": "REPLACE_ME",
+}
+
+
+def write_project(folder, stacks=("dev", "prod"), **settings):
+    """A setting of None is left out."""
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "Pulumi.yaml").write_text("name: lab\nruntime: python\n")
+    for stack in stacks:
+        write_settings(folder, stack, **settings)
+
+
+def write_settings(folder, stack, **settings):
+    config = {f"tenancy:{key}": value for key, value in (PLACEHOLDERS | settings).items() if value is not None}
+    (folder / f"Pulumi.{stack}.yaml").write_text(yaml.safe_dump({"config": config}))
+
+
+def write_program(folder, *lines, before="", after=""):
+    """Each of `lines` goes into the `with` block."""
+    block = "\n".join(textwrap.dedent(line).strip("\n") for line in lines) or "pass"
+    opening = f"from tenancy import *\n{textwrap.dedent(before)}\nwith Environment.from_stack() as env:\n"
+    program = f"{opening}{textwrap.indent(block, '    ')}\n{textwrap.dedent(after)}\n"
+    (folder / "__main__.py").write_text(program, encoding="utf-8")
+
+
+class Lab:
+    def __init__(self, folder: Path, sandbox: Sandbox):
+        self.folder, self.sandbox, self.control = folder, sandbox, sandbox.control
+        self.account_id = sandbox.env["DATABRICKS_ACCOUNT_ID"]
+        self.deployer = sandbox.env["DATABRICKS_CLIENT_ID"]
+        self.outputs = cache(lambda stack="prod": json.loads(self.pulumi("stack", "output", "--json", stack=stack)))
+
+    @classmethod
+    @contextmanager
+    def start(cls, folder, stacks=("dev", "prod"), **settings):
+        """Inside, this process's own clients talk to the sandbox too."""
+        write_project(folder, stacks, **settings)
+        with Sandbox.start(folder) as sandbox, mock.patch.dict(os.environ, sandbox.env, clear=True):
+            forget_clients()
+            yield cls(folder, sandbox)
+
+    def declare(self, *lines, **around):
+        write_program(self.folder, *lines, **around)
+
+    def run(self, *command, env=None):
+        environment = {key: value for key, value in (self.sandbox.env | (env or {})).items() if value is not None}
+        return subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, text=True, timeout=600)
+
+    def pulumi(self, *arguments, stack="prod", fails=False, env=None):
+        result = self.run("pulumi", *arguments, "--stack", stack, "--non-interactive", env=env)
+        shown = result.stdout + result.stderr
+        assert bool(result.returncode) == fails, shown[-6000:]
+        return shown if fails else result.stdout
+
+    def up(self, *arguments, **options):
+        """Without a preview, which is the harder case for every safeguard."""
+        self.outputs.cache_clear()
+        return self.pulumi("up", "--yes", "--skip-preview", "--suppress-outputs", *arguments, **options)
+
+    def refused(self, *arguments, **options):
+        """The message of an update that must fail with no traceback, having changed nothing."""
+        self.control.requests(reset=True)
+        shown = self.up(*arguments, fails=True, **options)
+        assert "Traceback" not in shown, shown
+        assert self.writes() == []
+        return shown
+
+    def writes(self):
+        requests = self.control.requests(reset=True)
+        return [(r.method, r.path) for r in requests if r.method != "GET" and not r.path.endswith("/token")]
+
+    def changes(self, stack="prod"):
+        """What a preview would do, as {(operation, type's last part, name)}."""
+        steps = json.loads(self.pulumi("preview", "--json", stack=stack))["steps"]
+        urns = [(step["op"], step["urn"].split("::", 3)) for step in steps if step["op"] not in ("same", "read")]
+        return {(operation, urn[2].rpartition(":")[2], urn[3]) for operation, urn in urns}
+
+    def resources(self, stack="prod"):
+        return json.loads(self.pulumi("stack", "export", "--show-secrets", stack=stack))["deployment"].get(
+            "resources", []
+        )
+
+    def workloads(self, tenant, stack="prod"):
+        return self.outputs(stack)["tenants"][tenant]["service_principal"]
+
+    def url(self, tenant=None, stack="prod"):
+        outputs = self.outputs(stack)
+        return (outputs["tenants"][tenant] if tenant else outputs)["workspace_url"]
+
+    def sql(self, principal, statement, url=None):
+        return self.sandbox.sql(principal, url or self.url(), statement)
+
+    def admin(self, *statements, url=None):
+        return [self.sql(self.deployer, statement, url) for statement in statements][-1]
+
+    def denial(self, principal, statement, url=None):
+        with pytest.raises(StatementRefused) as refusal:
+            self.sql(principal, statement, url)
+        return str(refusal.value)
+
+    @property
+    def account(self):
+        return databricks.account(self.account_id)
+
+    def workspace(self, url=None):
+        return databricks.workspace(self.account_id, url or self.url())
+
+    def unity_catalog(self, url=None):
+        return self.workspace(url).under(databricks.UNITY_CATALOG)
+
+    def aws(self, service, region="us-east-1", role=None):
+        return aws.client(service, role.split(":")[4] if role else AWS_ACCOUNT, region, role)
+
+
+def forget_clients():
+    for cached in (aws._client, aws._session, databricks._client, databricks._account_config):
+        cached.cache_clear()
