@@ -14,7 +14,6 @@ class ApiError(ProviderError):
         # SCIM, OAuth and the other APIs each have their own name for the message.
         super().__init__(body.get("message") or body.get("detail") or body.get("error_description") or f"HTTP {status}")
         self.status = status
-        self.details: list[dict[str, Any]] = body.get("details") or []
 
 
 class NotFound(ApiError):

@@ -41,14 +41,13 @@ class Setting(Resource):
         return f"/api/2.0/settings/types/{self.setting_type}/names/default"
 
     def with_current_etag(self, request: Callable[[str | None], Any]) -> Any:
-        """A request with a stale etag is refused with the current one, and then made once more."""
+        """A request that is refused for its stale etag is made once more, with the current one."""
         try:
             return request(self["etag"])
         except ApiError as error:
-            etags = [detail["metadata"]["etag"] for detail in error.details if "etag" in detail.get("metadata", {})]
-            if error.status not in (404, 409) or not etags:
+            if error.status != 409:
                 raise
-            return request(etags[0])
+            return request(self.api.get(self.path)["etag"])
 
 
 class DefaultNamespaceSetting(Setting):
