@@ -7,11 +7,11 @@ A principal is spelled as `tenancy.model.people` describes: an e-mail address in
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
-from tenancy.model.plan import Attachment, MappingRow
+from tenancy.model.plan import Attachment
 
 if TYPE_CHECKING:
     from tenancy.isolation.iam import Bucket, IamRole
@@ -111,8 +111,8 @@ class Table(Securable):
     """What a view or index reads. If None, the analysis works it out from `definition`."""
     keys: set[str] | None = None
     """In a row pool, the distinct tenant keys of its rows, as text. None if they were not read."""
-    mapping_rows: list[MappingRow] | None = None
-    """Its rows, if a row filter looks members up in it. None if they were not read."""
+    mapping_rows: list[Mapping[str, object]] | None = None
+    """If `pools.mapping_tables` lists it, its rows: values, as they are or as text, by lower-case column name."""
 
 
 @dataclass(slots=True)
