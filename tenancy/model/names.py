@@ -31,7 +31,7 @@ def catalog(name: str, environment: str) -> str:
 
 
 def bucket(prefix: str, name: str, stack: str) -> str:
-    """Also the name of the IAM role, and of a dedicated workspace."""
+    """Also the name of the IAM role."""
     return f"{prefix}-{name.replace('_', '-')}-{stack}"
 
 
@@ -51,8 +51,9 @@ def key_alias(bucket_name: str) -> str:
     return f"alias/{bucket_name}"
 
 
-def shared_workspace(prefix: str, environment: str) -> str:
-    return f"{prefix}-{environment}"
+def workspace(prefix: str, environment: str, tenant: str | None = None) -> str:
+    """Databricks names a catalog after each workspace. The suffix keeps that from being one of our catalogs' names."""
+    return f"{bucket(prefix, tenant, environment) if tenant else f'{prefix}-{environment}'}-workspace"
 
 
 def admin_group(environment: str) -> str:

@@ -118,7 +118,8 @@ def _once_usable(site: Site, plan: StoragePlan, role: Role) -> pulumi.Input[str]
 
     def validate(workspace_url: str) -> None:
         api = clients.workspace(site.account_id, workspace_url).under(clients.UNITY_CATALOG)
-        body = {"storage_credential_name": plan.name, "url": plan.url}
+        # Naming the location keeps it, if it exists already, from counting as an overlap.
+        body = {"storage_credential_name": plan.name, "external_location_name": plan.name, "url": plan.url}
         results = api.request("POST", "/validate-storage-credentials", body).get("results", ())
         if failures := [f"{r.get('operation')}: {r.get('message')}" for r in results if r.get("result") == "FAIL"]:
             raise NotYet("; ".join(failures))

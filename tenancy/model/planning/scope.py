@@ -29,7 +29,7 @@ class Scope:
         self.specs = self._by_name(specs.components)
         self.crossings = Crossings(specs.crossings, self.specs, self.invalid, environment, today, self.problems)
         self.admin_group = names.admin_group(environment)
-        self.workspace = names.shared_workspace(self.settings.bucket_prefix, environment)
+        self.workspace = names.workspace(self.settings.bucket_prefix, environment)
         self.metastore = MetastorePlan(
             names.regional_metastore(self.settings.region), self.settings.region, existing_id=self.settings.metastore_id
         )

@@ -103,7 +103,7 @@ def _with_own_catalog(scope: Scope, spec: TenantSpec) -> ComponentPlan:
         if own_metastore:
             metastore = MetastorePlan(names.tenant_metastore(spec.name), own_metastore.region)
         workspace = WorkspacePlan(
-            storage.role_name,
+            names.workspace(scope.settings.bucket_prefix, scope.environment, spec.name),
             metastore,
             warehouse_users=(readers, writers),
             default_catalog=storage.name,
