@@ -31,7 +31,8 @@ def command(folder: Path, /) -> int:
     except OSError as error:
         print(f"error: {error.filename}: {error.strerror}. Name a folder that you can write to.", file=sys.stderr)
         return 2
-    print(f"Wrote {len(files)} files to {folder}. From there, try:\n\n    tenancy sandbox run -- pulumi up -s dev --yes")
+    print(f"Wrote {len(files)} files to {folder}. From there, try:\n")
+    print("    tenancy check\n    tenancy sandbox run -- pulumi up -s dev --yes")
     return 0
 
 
@@ -39,9 +40,12 @@ def starter_files(name: str, requirement: str) -> dict[str, str]:
     loader = jinja2.PackageLoader("tenancy", "starter")
     templates = jinja2.Environment(loader=loader, keep_trailing_newline=True, undefined=jinja2.StrictUndefined)
     files = {}
-    for template in templates.list_templates(extensions=["jinja"]):
+    for template in templates.list_templates():
         # Dotfiles are stored with an underscore, so that they neither hide from the build nor act on this repository.
         path = re.sub(r"^_(?=[a-z])", ".", template.removesuffix(".jinja"))
+        if not template.endswith(".jinja"):  # The workflows are full of GitHub's own `${{ }}`.
+            files[path] = loader.get_source(templates, template)[0]
+            continue
         for stack in (*ENVIRONMENTS, "account") if "STACK" in path else [""]:
             text = templates.get_template(template).render(name=name, requirement=requirement, stack=stack)
             files[path.replace("STACK", stack)] = text
