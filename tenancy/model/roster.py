@@ -136,7 +136,9 @@ def _rows_below_header(text: str, file: str, key_headers: tuple[str, ...]) -> It
     key, members = _only_column(headers, key_headers), _only_column(headers, MEMBER_HEADERS)
     status = _only_column(headers, ("status",)) if "status" in headers else None
     width = max(index for index, header in enumerate(headers) if header) + 1
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+    # People type a space before a quoted cell. Other spaces stay, so that `acme` and ` acme` are not merged unseen.
+    text = re.sub(rf'{re.escape(delimiter)} +"', f'{delimiter}"', text)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True)
     for cells in islice(reader, header_row + 1, None):
         if not any(cell.strip() for cell in cells):
             continue

@@ -163,7 +163,7 @@ def unconfigured_project(name: str, stack: str) -> Project:
 
 def load_project(name: str, stack: str, stacks: Mapping[str, Mapping[str, Any]]) -> Project:
     """Validates every stack's values. Raises `Refused`."""
-    keys = [to_camel(field) for field in Settings.model_fields]
+    keys = [to_camel(field) for section in (Settings, Quotas, ClassicWorkspace) for field in section.model_fields]
     problems: list[Problem] = []
     loaded = {}
     for other, values in {**stacks, stack: stacks.get(stack, {})}.items():

@@ -146,7 +146,9 @@ def test_outputs_and_cost_tags(lab):
 
 def test_state_holds_no_secret(lab):
     assert lab.sandbox.env["DATABRICKS_CLIENT_SECRET"] not in json.dumps(lab.resources())
-    assert "ciphertext" not in lab.pulumi("stack", "export")
+    stored = json.loads(lab.pulumi("stack", "export"))["deployment"]["resources"]
+    # The provider itself marks a workspace's account ID as secret.
+    assert {r["type"].rpartition(":")[2] for r in stored if "ciphertext" in json.dumps(r)} <= {"MwsWorkspaces"}
 
 
 def test_a_refresh_finds_nothing_and_a_second_update_changes_nothing(lab):

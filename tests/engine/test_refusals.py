@@ -94,6 +94,16 @@ def test_a_role_that_never_works_ends_at_the_deadline_and_the_next_update_goes_o
     assert lab.outputs()["storage"]["archive"]["external_location"] == "archive_prod"
 
 
+def test_a_catalog_that_could_not_be_isolated_gets_no_grant(lab):
+    lab.declare("TenantStorage('archive', env)", "Tenant('acme', env)")
+    lab.control.set_faults(failures=[{"method": "PATCH", "path": "/catalogs/acme_prod", "status": 400}])
+    lab.up(fails=True)
+    assert "Catalog acme_prod is open to every workspace" in lab.up(fails=True)
+    assert not [path for _, path in lab.writes() if "/permissions/catalog/acme_prod" in path]
+    lab.up("--refresh")
+    assert lab.unity_catalog().get("/catalogs/acme_prod")["isolation_mode"] == "ISOLATED"
+
+
 def test_a_deployer_that_is_no_metastore_admin(tmp_path):
     from tenancy.sandbox.plugin.rest import Api, Credentials
 

@@ -6,12 +6,12 @@ from typing import Any
 import pulumi
 import pulumi_databricks as databricks
 
-from tenancy.components.resources.site import Site
+from tenancy.components.resources.site import Site, once_isolated
 from tenancy.model.plan import CatalogPlan, Grants, SchemaPlan, VolumePlan
 from tenancy.model.planning.scope import ADMINISTER
 
 
-def build_catalog(site: Site, plan: CatalogPlan, location: pulumi.Resource) -> None:
+def build_catalog(site: Site, plan: CatalogPlan, location: databricks.ExternalLocation) -> None:
     catalog = databricks.Catalog(
         plan.name,
         name=plan.name,
@@ -21,7 +21,7 @@ def build_catalog(site: Site, plan: CatalogPlan, location: pulumi.Resource) -> N
         properties=site.plan.tags,
         force_destroy=site.plan.purging,
         provider_config=site.through_home,
-        opts=site.databricks(location),
+        opts=site.databricks(once_isolated(location)),
     )
     add_securable(site, "catalog", plan.name, catalog, plan.grants)
     # None for the home workspace: the provider binds that itself, and deleting a second binding would cut it off.
@@ -82,11 +82,12 @@ def add_securable(
     # Once a securable has grants it keeps the admin's entry, so that revoking the rest is an update.
     grants = grants or {site.owner: ADMINISTER}
     on: dict[str, Any] = {kind: name}
+    ready = once_isolated(securable) if isinstance(securable, databricks.Catalog) else securable
     resource = databricks.Grants(
         name,
         **on,
         grants=[{"principal": group, "privileges": sorted(grants[group])} for group in sorted(grants)],
         provider_config=site.through_home,
-        opts=site.databricks(securable, *(site.built.groups[group] for group in grants), removable=removable),
+        opts=site.databricks(ready, *(site.built.groups[group] for group in grants), removable=removable),
     )
     site.built.securables[name].append(site.add(resource))

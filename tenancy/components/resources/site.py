@@ -11,6 +11,19 @@ from tenancy.components.history import History
 from tenancy.model.plan import ComponentPlan, StackPlan
 
 R = TypeVar("R", bound=pulumi.CustomResource)
+After = pulumi.Resource | pulumi.Output[pulumi.Resource]
+
+
+def once_isolated(securable: databricks.Catalog | databricks.ExternalLocation | databricks.StorageCredential) -> After:
+    """A securable is created open and isolated by a second call. If that failed, state may still say it is there."""
+
+    def check(mode: str | None) -> pulumi.Resource:
+        if not (mode or "").endswith("ISOLATED"):
+            what = f"{securable.pulumi_resource_type.rpartition(':')[2]} {securable.pulumi_resource_name}"
+            raise pulumi.RunError(f"{what} is open to every workspace. Run `pulumi up --refresh` to isolate it.")
+        return securable
+
+    return securable if pulumi.runtime.is_dry_run() else securable.isolation_mode.apply(check)
 
 
 @dataclass(frozen=True)
@@ -66,12 +79,12 @@ class Site:
         stack = self.built.stack
         return {"tenancy:project": stack.project, "tenancy:stack": stack.stack, "tenancy:owner": self.plan.name}
 
-    def options(self, *after: pulumi.Resource, removable: bool = False, **more: Any) -> pulumi.ResourceOptions:
+    def options(self, *after: After, removable: bool = False, **more: Any) -> pulumi.ResourceOptions:
         """Protected unless it may leave the plan. `destroy` runs no checks of ours, so this is what stops it."""
         protect = not (removable or self.plan.purging)
         return pulumi.ResourceOptions(**{"parent": self.parent, "protect": protect, **more}, depends_on=list(after))
 
-    def databricks(self, *after: pulumi.Resource, removable: bool = False, **more: Any) -> pulumi.ResourceOptions:
+    def databricks(self, *after: After, removable: bool = False, **more: Any) -> pulumi.ResourceOptions:
         return self.options(*after, removable=removable, provider=self.built.provider, **more)
 
     def add(self, resource: R) -> R:

@@ -11,7 +11,7 @@ import pulumi_databricks as databricks
 from tenancy.clients import databricks as clients
 from tenancy.clients.polling import NotYet, poll_async
 from tenancy.components.resources.dynamic import Bucket, BucketFolder, Key, Role
-from tenancy.components.resources.site import Site
+from tenancy.components.resources.site import Site, once_isolated
 from tenancy.model import names, policies
 from tenancy.model.plan import BucketPlan, StoragePlan
 from tenancy.providers.bucket import lifecycle_rules
@@ -66,7 +66,7 @@ def build_storage(site: Site, plan: StoragePlan) -> databricks.ExternalLocation:
             # File events would need queue permissions that span every tenant in the AWS account.
             enable_file_events=False,
             **securable,
-            opts=site.databricks(credential, role),
+            opts=site.databricks(once_isolated(credential), role),
         )
     )
 
