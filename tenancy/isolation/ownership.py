@@ -90,6 +90,8 @@ class Ownership:
     """By ID: the tenant to which each is dedicated, or else its environment."""
     service_principals: dict[str, str] = field(default_factory=dict)
     """The environment of each one that must stay inside one."""
+    groups: dict[str, str] = field(default_factory=dict)
+    """The environment of each group that a plan creates."""
     folders: list[Folder] = field(default_factory=list)
     crossings: list[Crossing] = field(default_factory=list)
     trusts: list[Trust] = field(default_factory=list)
@@ -100,6 +102,10 @@ class Ownership:
 
     def of_kind(self, kind: PartyKind) -> Iterator[Party]:
         return (party for party in self.parties.values() if party.kind == kind)
+
+    def environment_of(self, workspace_id: str) -> str | None:
+        party = self.workspaces.get(workspace_id)
+        return party.environment if party else None
 
     def holder(self, full_name: str) -> Party | None:
         """Whose a catalog, or something in one, is."""

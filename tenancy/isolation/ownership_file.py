@@ -181,7 +181,7 @@ class _Reading:
         if not name or name in section.pools:
             yield where, f"{name!r} is empty, or the name of a pool", "Rename the tenant."
             return
-        if tenant.pool in section.pools:
+        if tenant.pool and tenant.pool in section.pools:
             party.pool, party.key = self._ownership.parties[tenant.pool, environment], tenant.key or name
             if (first := self._keys.setdefault((party.pool, party.key), party)) is not party:
                 yield f"{where}.key", f"{party.key!r} is the key of {first.name}", "Give each tenant its own."

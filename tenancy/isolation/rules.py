@@ -144,6 +144,11 @@ class Rule(Enum):
         "Tenants that share a workspace have the Hive metastore, the DBFS root or clusters of their own",
         "Disable legacy access and DBFS there, and leave tenants only the SQL entitlement.",
     )
+    OWN_WORKSPACE_ADMIN = (
+        "warning",
+        "A tenant administers its own workspace, and so may be able to act as your admins there",
+        "Assign it as USER, or restrict workspace admins (RESTRICT_TOKENS_AND_JOB_RUN_AS).",
+    )
     FOREIGN_STORAGE = (
         "violation",
         "Data is stored in a folder that belongs to someone else",
