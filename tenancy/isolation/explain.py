@@ -1,7 +1,7 @@
 """Questions about one securable: who can reach it, why someone can or cannot, and what exactly a query returns."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from tenancy.isolation.delegation import chains, delegations
 from tenancy.isolation.estate import ACCOUNT_USERS, SQL_ACCESS, Estate, Ref, Securable, Share, Table, Workspace
@@ -139,25 +139,18 @@ class Explainer:
             *self.admins(ref),
         ]
         yield from direct
-        by_principal: dict[str, Access] = {}
-        for access in sorted(direct, key=_rank):
-            by_principal.setdefault(access.principal, access)
+        # By each step of a route, since whoever acts as, or joins, a principal on it has the rest.
+        onward: dict[str, Access] = {}
+        for access in sorted((access for access in direct if access.barrier is None), key=_rank):
+            for name in access.route[:-1]:
+                onward.setdefault(name, access)
         for delegation in chains(self.survey, delegations(self._estate)):
-            through = delegation.principal
-            borrowed = by_principal.get(through) or self._of_group(through, direct)
-            if borrowed and borrowed.barrier is None:
+            if borrowed := onward.get(name := self._reach.label(delegation.principal)):
                 level = min(Level[borrowed.access.upper()], delegation.level)
-                steps = (*delegation.steps, *borrowed.route)
+                steps = (*delegation.steps, *borrowed.route[borrowed.route.index(name) :])
+                keys = borrowed.keys and self._keys(delegation.principal, borrowed.object)
                 for actor in self._actors(delegation.holder, also):
-                    yield self._access(actor, delegation.holder, borrowed.object, level, steps, keys=borrowed.keys)
-
-    def _of_group(self, group: str, direct: list[Access]) -> Access | None:
-        """The access that joining a group gives, taken from the route of someone who is in it."""
-        name = spoken(group)
-        for access in direct if group.startswith("group:") else ():
-            if name in access.route and access.barrier is None:
-                return replace(access, route=access.route[access.route.index(name) :])
-        return None
+                    yield self._access(actor, delegation.holder, borrowed.object, level, steps, keys=keys)
 
     def _passed_on(self, refs: set[Ref], also: Iterable[str]) -> Iterator[Access]:
         for outer, sources in self._sources.items():

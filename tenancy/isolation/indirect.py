@@ -54,9 +54,9 @@ class Indirections:
             if isinstance(securable, Share):
                 yield from self._to_recipients(securable)
             elif securable.url and ref.kind in ("table", "volume"):
-                stake, holder = self._survey.holdings.stored_at(securable.url), self._survey.holdings.holder(ref)
-                own = (holder, holder.pool) if holder else ()
-                if stake and any(party not in own and party.pool is not holder for party in stake.parties):
+                stake, holder = self._survey.holdings.stored_at(securable.url), self._holder(ref)
+                own = {holder, holder.pool, *self._survey.holdings.residents.get(holder, ())} if holder else set()
+                if stake and not own.issuperset(stake.parties):
                     yield from self._to_readers(ref, stake, (f"the files at {securable.url}",), None)
 
     def findings(self) -> Iterator[Finding]:

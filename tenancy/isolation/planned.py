@@ -25,8 +25,17 @@ from tenancy.isolation.ownership import Ownership
 from tenancy.isolation.planned_ownership import Spelling, planned_ownership
 from tenancy.isolation.references import may_refer
 from tenancy.model import policies, sql
-from tenancy.model.people import group_member, service_principal_member, split_member
-from tenancy.model.plan import BucketPlan, ComponentPlan, Grants, ProjectPlan, StackPlan, StoragePlan, WorkspacePlan
+from tenancy.model.people import group_member, service_principal_member
+from tenancy.model.plan import (
+    BucketPlan,
+    ComponentPlan,
+    Grants,
+    MappingRow,
+    ProjectPlan,
+    StackPlan,
+    StoragePlan,
+    WorkspacePlan,
+)
 
 
 @dataclass(frozen=True)
@@ -149,13 +158,17 @@ class _Stack:
             created = add(Table(ref("table", table.full_name), None if table.existing else owner, _held(table.grants)))
             created.columns, created.row_filter, created.masks = dict(table.columns), table.row_filter, table.masks
             if plan.pool and table.full_name == plan.pool.mapping_table:
-                created.mapping_rows = [_mapping_row(row.key, row.member, row.active) for row in plan.pool.mapping_rows]
+                created.mapping_rows = [self._mapping_row(row) for row in plan.pool.mapping_rows]
         for view in plan.views:
             created = add(Table(ref("table", view.full_name), owner, _held(view.grants), form="view"))
             created.definition = view.query
             # Only a user's own SQL, in a filter or mask, can make it read anything else.
             if not may_refer(view.query.replace(f"FROM {sql.full_name(view.source)}", "", 1)):
                 created.dependencies = (ref("table", view.source),)
+
+    def _mapping_row(self, row: MappingRow) -> Mapping[str, object]:
+        principal = self._spelling.member(row.member).removeprefix(group_member(""))
+        return {"tenant_key": row.key, "principal": principal, "is_group": is_group(row.member), "active": row.active}
 
     def _role(self, storage: StoragePlan) -> str:
         """Returns the external ID. It and the key's ARN are issued later, so distinct symbols stand in for them."""
@@ -174,7 +187,3 @@ class _Stack:
 
 def _held(grants: Grants) -> Held:
     return {group_member(group): set(privileges) for group, privileges in grants.items()}
-
-
-def _mapping_row(key: str, member: str, active: bool) -> Mapping[str, object]:
-    return {"tenant_key": key, "principal": split_member(member)[1], "is_group": is_group(member), "active": active}

@@ -85,7 +85,8 @@ def _metastore_privileges(survey: Survey, metastore: Securable, stake: Stake) ->
     if len({head.name for head in stake.heads}) == 1 and stake.heads[0].kind == "tenant":
         return
     for grantee, held in metastore.grants.items():
-        if privileges := held - _HARMLESS_ON_METASTORE:
+        # A tenant among the admins is a finding already.
+        if (privileges := held - _HARMLESS_ON_METASTORE) and grantee not in survey.standings.trusted_principals:
             yield from _if_a_tenants(survey, Rule.METASTORE_PRIVILEGE, grantee, privileges, metastore)
 
 
