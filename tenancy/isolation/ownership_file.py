@@ -8,7 +8,7 @@ environments:
     pools:
       selfserve: {holds: [selfserve_prod], key_column: tenant_id, loaders: [group:etl]}
     tenants:
-      acme: {members: [group:acme_analysts], holds: [acme_prod], storage: [s3://example-acme-prod]}
+      acme: {members: [group:acme_analysts], holds: [acme_prod]}
       initech: {members: [group:initech], holds: [teams_prod.initech]}
       hooli: {members: [group:hooli], pool: selfserve}
 """
