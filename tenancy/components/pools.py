@@ -50,6 +50,8 @@ class RowPoolOptions(DataOptions, total=False):
     """By default `Tenant` lines use account groups, and a roster uses a mapping table."""
     loaders: ByEnvironment[People]
     """They read and write every tenant's rows, as the pool's own loader does."""
+    probe: ByEnvironment[bool]
+    """With False, `tenancy prove` writes no canary rows to its tables, as streams that read them may require."""
     status: Purgeable
 
 

@@ -30,6 +30,8 @@ class TenantOptions(DataOptions, total=False):
     """Its value in shared tables: text, an integer or a UUID. By default, its ID."""
     needs: ByEnvironment[Iterable[Need]]
     """Features that rule out row filters and masks. A conflict is refused at preview."""
+    probe: ByEnvironment[bool]
+    """With False, `tenancy prove` neither signs in as the tenant nor makes a canary for it."""
     status: ByEnvironment[Status]
     """A suspended tenant keeps its data and loses all access. A purging one may then be removed, with its data."""
 

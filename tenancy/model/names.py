@@ -90,6 +90,19 @@ def tenant_folder(tenant: str) -> str:
     return f"tenants/{tenant}/"
 
 
+def synthetic_tenant(pool: str, number: int) -> str:
+    """No declared tenant has the double underscore, and none has a pool's name to get it from a layer."""
+    return f"{pool}__canary_{number}"
+
+
+def canary_key(number: int) -> str:
+    return f"tenancy_canary_{number}"
+
+
+def canary_filter(pool_catalog: str) -> str:
+    return f"{pool_catalog}.{GOVERNANCE_SCHEMA}.{function('filter', 'canary', '', 'key')}"
+
+
 def regional_metastore(region: str) -> str:
     return f"region_{region.replace('-', '_')}"
 

@@ -34,12 +34,13 @@ def stack_outputs(
         return described
 
     def of_kind(*kinds: str) -> dict[str, Any]:
-        return {plan.name: describe(plan) for plan in stack.components if plan.kind in kinds}
+        return {plan.name: describe(plan) for plan in stack.components if plan.kind in kinds and not plan.synthetic}
 
     return {
         **workspaces[stack.components[0].home],
         "admin_group": stack.admin_group,
         "tenants": of_kind("Tenant"),
+        "synthetic_tenants": {plan.name: describe(plan) for plan in stack.components if plan.synthetic},
         "pools": of_kind("SchemaPool", "RowPool"),
         "catalogs": of_kind("EnvironmentCatalogs", "SharedCatalog"),
         "storage": of_kind("TenantStorage"),

@@ -172,6 +172,7 @@ class ViewPlan:
     query: str
     source: str
     grants: Grants = field(default_factory=dict)
+    unmasked_columns: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, order=True)
@@ -203,6 +204,8 @@ class PoolPlan:
     mapping_rows: tuple[MappingRow, ...]
     roster: tuple[RosterTenant, ...] | None
     confirm_removals: int | None
+    probe: bool = True
+    """Whether `tenancy prove` may put canary rows into its tables."""
 
 
 @dataclass(frozen=True)
@@ -215,6 +218,9 @@ class TenantPlan:
     catalog: str
     pool: str | None = None
     key: str | None = None
+    probe: bool = True
+    synthetic: bool = False
+    """One of the two that its pool has for `tenancy prove`. It holds no data, and comes and goes with the pool."""
 
 
 @dataclass(frozen=True)
@@ -262,6 +268,10 @@ class ComponentPlan:
     @property
     def purging(self) -> bool:
         return self.status == "purging"
+
+    @property
+    def synthetic(self) -> bool:
+        return self.tenant is not None and self.tenant.synthetic
 
     @property
     def label(self) -> str:

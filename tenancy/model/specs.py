@@ -134,6 +134,7 @@ class RowPoolSpec(DataSpec):
     loaders: Members = ()
     roster: Annotated[tuple[RosterEntry, ...] | None, PlainValidator(lambda entries: entries)] = None
     confirm_removals: NonNegativeInt | None = None
+    probe: bool = True
 
     @model_validator(mode="after")
     def _has_tables(self) -> "RowPoolSpec":
@@ -153,6 +154,7 @@ class TenantSpec(DataSpec):
     layers: Layers | None = None
     key: Annotated[object, PlainValidator(lambda key: key)] = None
     needs: Many[Need] = ()
+    probe: bool = True
 
 
 @declaration

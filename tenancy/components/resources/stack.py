@@ -33,7 +33,9 @@ def build(env: Environment, stack: StackPlan, history: History, account: History
         build_identities(site)
     outputs = _build_account(sites, revocations) if env.is_account else _build_environment(sites, revocations)
     for site in sites:
-        _record(site)
+        # A record is what makes a removal refused, and a synthetic tenant has nothing to lose.
+        if not site.plan.synthetic:
+            _record(site)
     return outputs
 
 
@@ -64,7 +66,7 @@ def _build_environment(sites: list[Site], revocations: pulumi.Resource) -> Outpu
             pools[plan.name] = site, members
         if plan.pool and plan.pool.roster is not None:
             build_pool_rows(site, plan, {tenant.key: tenant.status for tenant in plan.pool.roster}, members)
-        if pool and plan.tenant and plan.tenant.key is not None:
+        if pool and plan.tenant and plan.tenant.key is not None and not plan.synthetic:
             build_pool_rows(site, pool[0].plan, {plan.tenant.key: plan.status}, pool[1])
 
     workspaces = {
@@ -85,7 +87,7 @@ def _build_data(site: Site, pool: Site | None) -> None:
         location = build_storage(replace(site, parent=parent), plan.storage)
         if plan.catalog:
             build_catalog(site, plan.catalog, location)
-    elif pool and pool.plan.storage and plan.schemas:
+    elif pool and pool.plan.storage and plan.schemas and not plan.synthetic:
         storage = pool.plan.storage
         prefix = storage.folder.prefix + names.tenant_folder(plan.name)
         before_schemas = [build_folder(site, storage.bucket, prefix, site.after([storage.name]))]

@@ -30,7 +30,7 @@ def plan_account(
     )
     parts: dict[str, list[ComponentPlan]] = defaultdict(list)
     for name, stack in environments.items():
-        for plan in stack.components[1:]:
+        for plan in (plan for plan in stack.components[1:] if not plan.synthetic):
             part = _account_part(plan, scopes[name], settings)
             if part.metastores or part.bucket:
                 parts[plan.name].append(part)

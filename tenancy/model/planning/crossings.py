@@ -27,7 +27,8 @@ class Crossings:
         self._specs, self._environment = specs, environment
         self._by_target: dict[Target, list[CrossingPlan]] = defaultdict(list)
         self._listed = dict(self._listings()) if crossings else {}
-        for spec in crossings:
+        # A tenant that crosses brings its own people only, so its visitors must be known first.
+        for spec in sorted(crossings, key=lambda spec: bool(spec.tenants)):
             if invalid & {spec.to, *spec.tenants}:
                 continue
             try:
@@ -67,6 +68,8 @@ class Crossings:
                 what = f"{spec.to!r}{f' with key {key!r}' if key else ''} is not a tenant or an environment's catalog"
                 raise Invalid(what, "For a tenant on a roster, give its pool as to= and its key as key=.")
             raise Invalid(f"{spec.to!r} is not declared in {self._environment}", self._missing(spec.to, known))
+        if spec.tenants and key is not None:
+            raise Invalid("a whole tenant cannot cross to a tenant on a roster", "Name its people instead.")
         members = set(spec.people)
         # A tenant stands for its members, not its groups: nested groups would chain one crossing into the next.
         for name in spec.tenants:
@@ -74,7 +77,7 @@ class Crossings:
                 raise Invalid(f"{name!r} is not a tenant in {self._environment}", self._missing(name, set()))
             if tenant.status == "active":
                 workloads = service_principal_member(names.workload_principal(name, self._environment))
-                members |= {*tenant.readers, *tenant.writers, workloads}
+                members |= {*self.own((name, None), self._listed[name, None]), workloads}
         expired = spec.expires is not None and spec.expires < today
         return CrossingPlan(tuple(sorted(members)), spec.to, key, spec.access, spec.reason, spec.expires, expired)
 

@@ -8,6 +8,7 @@ from tenancy.model.plan import AssignmentPlan, ComponentPlan, StackPlan, Workspa
 from tenancy.model.planning.catalogs import access_group, plan_environment_catalogs, plan_shared_catalog
 from tenancy.model.planning.pools import plan_row_pool, plan_schema_pool
 from tenancy.model.planning.scope import Scope
+from tenancy.model.planning.synthetic import plan_synthetic_tenants
 from tenancy.model.planning.tenants import METASTORE_PRIVILEGES, plan_tenant
 from tenancy.model.settings import stack_file
 from tenancy.model.specs import (
@@ -23,6 +24,9 @@ from tenancy.model.specs import (
 def plan_environment(scope: Scope) -> StackPlan:
     planned = (plan_tenant(scope, spec) for spec in scope.specs.values() if isinstance(spec, TenantSpec))
     tenants = [plan for plan in planned if plan]
+    for spec in scope.specs.values():
+        if isinstance(spec, SchemaPoolSpec | RowPoolSpec):
+            tenants += plan_synthetic_tenants(scope, spec)
     by_pool: dict[str | None, list[ComponentPlan]] = defaultdict(list)
     for plan in tenants:
         by_pool[plan.tenant.pool if plan.tenant else None].append(plan)

@@ -1,13 +1,14 @@
 """Catalogs that tenants share. Nothing but USE CATALOG is granted on one, since any other privilege is inherited."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from tenancy.model import names
+from tenancy.model import names, sql
 from tenancy.model.fields import Status, is_id
 from tenancy.model.people import group_member, service_principal_member
 from tenancy.model.plan import (
     ComponentPlan,
+    FunctionPlan,
     Grants,
     GroupPlan,
     MappingRow,
@@ -18,8 +19,9 @@ from tenancy.model.plan import (
     TablePlan,
 )
 from tenancy.model.planning.catalogs import access_group, catalog_on, governance_schema, same_names, with_contents
-from tenancy.model.planning.rules import Rules, in_key_group, in_mapping
+from tenancy.model.planning.rules import Rules, Spell, in_key_group, in_mapping, key_literal
 from tenancy.model.planning.scope import ADMINISTER, ENTER_CATALOG, READ, WRITE, Scope
+from tenancy.model.planning.synthetic import canary_keys
 from tenancy.model.planning.tables import Place
 from tenancy.model.problems import Invalid, Problem
 from tenancy.model.roster import check_key_type, folded
@@ -64,13 +66,15 @@ class _Resident:
     status: Status
     by_group: bool
     where: str
+    synthetic: bool = False
 
 
 def plan_row_pool(scope: Scope, spec: RowPoolSpec, tenants: Sequence[ComponentPlan]) -> ComponentPlan:
     access, maintenance = (names.group("pool", spec.name, scope.environment, r) for r in ("access", "maintenance"))
     storage, status = scope.storage(spec), scope.status(spec)
     loader = ServicePrincipalPlan(names.loader_principal(spec.name, scope.environment), status == "active")
-    residents = list(_residents(scope, spec, tenants))
+    residents = list(_residents(scope, spec, [plan for plan in tenants if not plan.synthetic]))
+    residents += _synthetic_residents(spec, [plan for plan in tenants if plan.synthetic], residents)
     pool = _plan_membership(scope, spec, residents, storage.name, maintenance)
 
     key_groups = [
@@ -117,16 +121,32 @@ def plan_row_pool(scope: Scope, spec: RowPoolSpec, tenants: Sequence[ComponentPl
         if check_key_type(key_type) != pool.key_type:
             what = f"its {spec.key_column} is {key_type.upper()}, but the pool's key is {pool.key_type.upper()}"
             raise Invalid(what, "Give the key one type in all tables: a key that is cast can match the wrong tenant.")
-        by_group = [in_key_group(key, pool.key_group_prefix)] if spec.membership != "mapping" else []
-        return " OR ".join([*by_group, *([in_mapping(key, pool.mapping_table)] if pool.mapping_table else [])])
+        return _tenant_test(spec, pool, key)
+
+    def is_canary(spell: Spell) -> str:
+        keys = (key_literal(key, check_key_type(pool.key_type)) for key in canary_keys(spec))
+        return f"{spell(spec.key_column)} IN ({', '.join(keys)})"
 
     for table in spec.tables:
         if table.existing or table.tenant_column not in (None, spec.key_column):
             what = "a pool creates its own tables, and all of them carry its key_column"
             scope.refuse(spec, f"Table({table.name!r})", what, "Remove existing= and tenant_column=.")
     by_layer = same_names([*layers, READABLE_LAYER])
-    place = Place(storage.name, by_layer, Rules({}, exempt=maintenance), tenant_test, spec.key_column, grants)
-    return with_contents(scope, spec, plan, place)
+    place = Place(storage.name, by_layer, Rules({}, maintenance, is_canary), tenant_test, spec.key_column, grants)
+    plan = with_contents(scope, spec, plan, place)
+    return replace(plan, functions=(*plan.functions, _canary_filter(spec, pool, storage.name)))
+
+
+def _tenant_test(spec: RowPoolSpec, pool: PoolPlan, key: str) -> str:
+    by_group = [in_key_group(key, pool.key_group_prefix)] if spec.membership != "mapping" else []
+    return " OR ".join([*by_group, *([in_mapping(key, pool.mapping_table)] if pool.mapping_table else [])])
+
+
+def _canary_filter(spec: RowPoolSpec, pool: PoolPlan, catalog: str) -> FunctionPlan:
+    """The tenant test alone, for the table in which `tenancy prove` keeps canaries that carry real tenants' keys."""
+    key = names.parameter(1, "key")
+    body = f"{sql.is_member(pool.maintenance_group)} OR ({_tenant_test(spec, pool, sql.identifier(key))})"
+    return FunctionPlan(names.canary_filter(catalog), ((key, pool.key_type),), "boolean", body)
 
 
 def _residents(scope: Scope, spec: RowPoolSpec, tenants: Sequence[ComponentPlan]) -> Iterator[_Resident]:
@@ -142,19 +162,37 @@ def _residents(scope: Scope, spec: RowPoolSpec, tenants: Sequence[ComponentPlan]
         yield _Resident(entry.key, members, status, spec.membership == "groups", entry.where)
 
 
+def _synthetic_residents(spec: RowPoolSpec, plans: list[ComponentPlan], real: list[_Resident]) -> list[_Resident]:
+    """Where the filter knows both groups and the mapping table, one enters by each."""
+    by_group = (spec.membership != "mapping", not _has_mapping(spec, real))
+    return [
+        _Resident(key, (group_member(plan.groups[0].name),), plan.status, grouped, plan.where, synthetic=True)
+        for plan, key, grouped in zip(plans, canary_keys(spec), by_group, strict=True)
+    ]
+
+
+def _has_mapping(spec: RowPoolSpec, residents: list[_Resident]) -> bool:
+    if spec.membership:
+        return spec.membership == "mapping"
+    return spec.roster is not None or not all(resident.by_group for resident in residents)
+
+
 def _plan_membership(
     scope: Scope, spec: RowPoolSpec, residents: list[_Resident], catalog: str, maintenance: str
 ) -> PoolPlan:
     seen: dict[str, _Resident] = {}
     for resident in residents:
-        if (first := seen.setdefault(folded(resident.key), resident)) is not resident:
+        first = seen.setdefault(folded(resident.key), resident)
+        if first is not resident and resident.synthetic:
+            what = f"the key {first.key!r} is reserved for the pool's canary rows"
+            scope.problems.append(Problem(first.where, what, "Give the tenant another key."))
+        elif first is not resident:
             what = f"the key {resident.key!r} is, but for case, spaces or Unicode form, that of {first.where}"
             scope.problems.append(Problem(resident.where, what, "Give each tenant a key of its own."))
         if resident.by_group and not is_id(resident.key):
             what = f"the key {resident.key!r} cannot be part of a group's name"
             scope.problems.append(Problem(resident.where, what, "Remove the pool's membership='groups'."))
     mapped = [resident for resident in residents if not resident.by_group]
-    has_mapping = spec.membership == "mapping" or bool(mapped) or (spec.roster is not None and not spec.membership)
     roster = None
     if spec.roster is not None:
         roster = tuple(
@@ -166,10 +204,11 @@ def _plan_membership(
         key_type=key_type_of(spec.tables, spec.key_column),
         key_group_prefix=names.key_group_prefix(spec.name, scope.environment),
         maintenance_group=maintenance,
-        mapping_table=f"{catalog}.{names.GOVERNANCE_SCHEMA}.{names.MAPPING_TABLE}" if has_mapping else None,
+        mapping_table=f"{catalog}.{names.GOVERNANCE_SCHEMA}.{names.MAPPING_TABLE}" if mapped else None,
         mapping_rows=tuple(MappingRow(r.key, member, r.status == "active") for r in mapped for member in r.members),
         roster=roster,
         confirm_removals=spec.confirm_removals,
+        probe=spec.probe,
     )
 
 

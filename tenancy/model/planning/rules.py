@@ -47,13 +47,19 @@ class Rules:
 
     own_groups: Mapping[str, str]
     exempt: str | None = None
+    is_canary: Callable[[Spell], str] | None = None
+    """A canary row has only a key, so it skips a `RowFilter`, which would hide it even without the tenant test."""
 
     def row_condition(
         self, row_filter: RowFilter | None, tenant_test: str | None, columns: TableColumns, spell: Spell
     ) -> str:
         tests = [f"({tenant_test})"] if tenant_test else []
         if row_filter:
-            visible = [*self._audience(row_filter.clear_for), sql.expression(row_filter.sql, columns.table, spell)]
+            visible = [
+                *([self.is_canary(spell)] if self.is_canary else []),
+                *self._audience(row_filter.clear_for),
+                sql.expression(row_filter.sql, columns.table, spell),
+            ]
             tests.append(f"({' OR '.join(visible)})")
         return " OR ".join([*self._exemption(), " AND ".join(tests)])
 

@@ -162,4 +162,5 @@ def _plan_view(view: DynamicView, place: Place, sources: Mapping[str, Table | Dy
     query = f"SELECT {selected} FROM {sql.full_name(source)} AS {alias}"
     if view.filter:
         query += f" WHERE {place.rules.row_condition(view.filter, None, columns, spell)}"
-    return ViewPlan(full_name, query, source, place.grants(readable, False))
+    unmasked = tuple(name for name in shown if name.lower() not in map(str.lower, view.masks))
+    return ViewPlan(full_name, query, source, place.grants(readable, False), unmasked)

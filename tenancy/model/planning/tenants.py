@@ -21,11 +21,11 @@ from tenancy.model.planning.catalogs import catalog_on, layer_schemas, layered_g
 from tenancy.model.planning.rules import Rules, key_literal
 from tenancy.model.planning.scope import ADMINISTER, READ, WRITE, Scope
 from tenancy.model.planning.tables import STRUCTURAL_BOUNDARY, Place
-from tenancy.model.vocabulary import NEEDS
 from tenancy.model.problems import Invalid
 from tenancy.model.roster import check_key_type, parse_key
 from tenancy.model.settings import ClassicWorkspace
 from tenancy.model.specs import InPool, OwnMetastore, RowPoolSpec, SchemaPoolSpec, TenantSpec, key_type_of
+from tenancy.model.vocabulary import NEEDS
 
 LAYERS = ("raw", "bronze", "silver", "gold")
 METASTORE_PRIVILEGES = ("CREATE_CATALOG", "CREATE_EXTERNAL_LOCATION", "CREATE_STORAGE_CREDENTIAL")
@@ -67,6 +67,7 @@ def _identities(scope: Scope, spec: TenantSpec, strategy: Strategy, catalog: str
         writers_group=writers if writers in members else None,
         catalog=catalog,
         pool=spec.isolation.pool if isinstance(spec.isolation, InPool) else None,
+        probe=spec.probe,
     )
     plan = ComponentPlan(
         "Tenant",
