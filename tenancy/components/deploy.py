@@ -1,22 +1,27 @@
 """From a finished declaration to resources: plan, refuse whatever is wrong, and only then build."""
 
 from dataclasses import replace
+from functools import partial, reduce
+from operator import getitem
 
 import pulumi
 
 from tenancy.components import preflight
 from tenancy.components.environment import Environment, Outputs
+from tenancy.components.gate import RunRefused
 from tenancy.components.history import History
+from tenancy.components.judging import contested_grants, stand_in_outputs
+from tenancy.isolation.handwritten import declared_estate, judge
+from tenancy.isolation.handwritten.resource import HandWritten, Identify
 from tenancy.model import manifest
 from tenancy.model.plan import ProjectPlan, StackPlan
 from tenancy.model.planning import plan_project
-from tenancy.model.problems import Problem, Refused
+from tenancy.model.problems import MOST_PROBLEMS_SHOWN, Problem, Refused
 from tenancy.model.settings import ACCOUNT_STACK
 
 
 def deploy(env: Environment) -> Outputs:
-    if env.problems:
-        raise Refused([*env.problems, *env.program.specs_in(env.name).problems])
+    env.require_valid_settings()
     history = History.of_this_stack()
     settings, credential_problems = preflight.identify_deployer(env.project, history)
     plan = plan_project(replace(env.project, stacks={**env.project.stacks, env.name: settings}), env.program)
@@ -29,11 +34,24 @@ def deploy(env: Environment) -> Outputs:
     if problems:
         raise Refused(problems)
     _announce(stack, history)
-    env.gate.open()
+    stand_ins = stand_in_outputs(stack)
+    env.gate.stand_ins |= {id(output): reduce(getitem, path, stand_ins) for path, output in env.outputs_in_use.items()}
 
     from tenancy.components.resources.stack import build
 
-    return build(env, stack, history, account)
+    with env.gate.building():
+        outputs = build(env, stack, history, account)
+    env.gate.open_if(partial(_require_isolation, plan, stack, preflight.identifier(settings.databricks_account_id)))
+    return outputs | {"deployers": list(settings.deployers), "aws_deployers": list(settings.aws_deployers)}
+
+
+def _require_isolation(plan: ProjectPlan, stack: StackPlan, identify: Identify, written: list[HandWritten]) -> None:
+    analysis = judge(plan, stack.stack, *declared_estate(plan, stack.stack, written, identify, final=False))
+    if blocking := [finding for finding in analysis.findings if finding.severity != "warning"]:
+        shown = "\n".join(f"  - {finding}" for finding in blocking[:MOST_PROBLEMS_SHOWN])
+        raise pulumi.RunError(f"Refused, because isolation would not hold. {len(blocking):,} to fix:\n{shown}")
+    if contested := list(contested_grants(stack, written)):
+        raise RunRefused(contested)
 
 
 def _refused_changes(plan: ProjectPlan, stack: StackPlan, history: History, account: History) -> list[Problem]:

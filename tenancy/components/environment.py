@@ -8,13 +8,14 @@ from contextvars import ContextVar
 from functools import cached_property, reduce
 from operator import getitem
 from pathlib import Path
+from traceback import format_exception
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
 
 import pulumi
 from pulumi.runtime.config import CONFIG, get_config_env
 
-from tenancy.components.gate import Gate
+from tenancy.components.gate import Gate, RunRefused
 from tenancy.model import names
 from tenancy.model.declaration import call_site
 from tenancy.model.problems import Problem, Refused
@@ -57,6 +58,7 @@ class Environment:
         self.admin_group = names.admin_group(self.name)
         self.program = Program()
         self.components: dict[str, Component] = {}
+        self.outputs_in_use: dict[tuple[str, ...], pulumi.Output[str]] = {}
 
     @classmethod
     def from_stack(cls) -> Self:
@@ -74,7 +76,7 @@ class Environment:
     def current() -> "Environment":
         if (env := _current.get()) is None:
             fix = "Indent it into the `with Environment.from_stack() as env:` block."
-            raise pulumi.RunError(str(Refused([Problem(call_site(), "it is outside the environment's block", fix)])))
+            raise RunRefused([Problem(call_site(), "it is outside the environment's block", fix)])
         return env
 
     def __enter__(self) -> Self:
@@ -93,8 +95,7 @@ class Environment:
         try:
             outputs = finish.get()(self)
         except Refused as refusal:
-            # Pulumi shows a RunError without a traceback.
-            raise self._fail(pulumi.RunError(str(refusal))) from None
+            raise self._fail(RunRefused(refusal.problems)) from None
         except BaseException as failure:
             self._fail(failure)
             raise
@@ -107,6 +108,10 @@ class Environment:
         self.program.declared.append(declared)
         if component is not None and self.is_home(component):
             self.components[component.name] = component
+
+    def require_valid_settings(self) -> None:
+        if self.problems:
+            raise Refused([*self.problems, *self.program.specs_in(self.name).problems])
 
     def is_home(self, component: "Component") -> bool:
         """Whether the component's resources are in this stack. Put resources that build on them under this test."""
@@ -133,17 +138,24 @@ class Environment:
 
     def output(self, *path: str) -> pulumi.Output[str]:
         """One of the stack's outputs, for use inside the block."""
-        # In a box, so that `from_input` does not wait for every output in order to hand over one.
-        boxed: pulumi.Output[Any] = pulumi.Output.from_input(self._boxed_outputs())
-        return boxed.apply(lambda unbox: reduce(getitem, path, unbox()))
+        if self.is_account or (path[0] == "tenants" and path[1] not in self.components):
+            fix = "Put what uses it under `if env.is_home(tenant):`, or `if not env.is_account:`."
+            raise RunRefused([Problem(call_site(), f"stack {self.name} has no {'.'.join(path)}", fix)])
+        if path not in self.outputs_in_use:
+            # In a box, so that `from_input` does not wait for every output in order to hand over one.
+            boxed: pulumi.Output[Any] = pulumi.Output.from_input(self._boxed_outputs())
+            self.outputs_in_use[path] = boxed.apply(lambda unbox: reduce(getitem, path, unbox()))
+        return self.outputs_in_use[path]
 
     async def _boxed_outputs(self) -> Callable[[], Any]:
         outputs = await self._outputs
         return lambda: outputs
 
     def _fail(self, error: BaseException) -> BaseException:
-        self.gate.refuse(error)
-        self._outputs.set_exception(error)
+        # Pulumi reports what the held resources fail with. As text, a traceback keeps pointing at the user's line.
+        shown = error if isinstance(error, pulumi.RunError) else pulumi.RunError("".join(format_exception(error)))
+        self.gate.refuse(shown)
+        self._outputs.set_exception(shown)
         return error
 
 

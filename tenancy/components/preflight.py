@@ -1,6 +1,7 @@
 """Read-only looks at the real accounts, for mistakes that would otherwise surface halfway through an update."""
 
 from collections.abc import Iterator
+from functools import cache
 
 import pulumi
 from botocore.exceptions import BotoCoreError, ClientError
@@ -9,8 +10,10 @@ from tenancy.clients import CloudError, aws, databricks
 from tenancy.clients.databricks import UNITY_CATALOG, Json, grants_on
 from tenancy.clients.directory import Directory
 from tenancy.components.history import History
-from tenancy.model.people import split_member
-from tenancy.model.plan import Grants, StackPlan, WorkspacePlan
+from tenancy.components.judging import securables_of
+from tenancy.isolation.handwritten.resource import Identify
+from tenancy.model.people import group_member, service_principal_member, split_member
+from tenancy.model.plan import StackPlan, WorkspacePlan
 from tenancy.model.problems import Problem
 from tenancy.model.settings import Project, Settings, stack_file
 
@@ -151,14 +154,8 @@ def undeclared_grants(stack: StackPlan, history: History) -> Iterator[str]:
     for plan in stack.components:
         if not (catalog := plan.tenant.catalog if plan.tenant else plan.catalog and plan.catalog.name):
             continue
-        securables: list[tuple[str, str, Grants]] = [
-            *([("catalog", catalog, plan.catalog.grants)] if plan.catalog else []),
-            *(("schema", schema.full_name, schema.grants) for schema in plan.schemas),
-            *(("table", table.full_name, table.grants) for table in plan.tables),
-            *(("table", view.full_name, view.grants) for view in plan.views),
-        ]
         route = history.grants.get(("catalog", catalog), {}).get("providerConfig", {}).get("workspaceId")
-        for kind, name, grants in securables if route in urls else ():
+        for kind, name, grants in securables_of(plan) if route in urls else ():
             stored = history.grants.get((kind, name), {}).get("grants", ())
             declared = {principal: set(privileges) for principal, privileges in grants.items()}
             if not grants or declared == {grant["principal"]: set(grant["privileges"]) for grant in stored}:
@@ -168,3 +165,22 @@ def undeclared_grants(stack: StackPlan, history: History) -> Iterator[str]:
             for principal, privileges in live.items():
                 if lost := privileges - declared.get(principal, set()):
                     yield f"{principal} loses {', '.join(sorted(lost))} on {kind} {name}: it is not declared."
+
+
+def identifier(account_id: str) -> Identify:
+    """Finds out what the real IDs in hand-written resources stand for."""
+    api = databricks.account(account_id)
+
+    @cache
+    def identify(kind: str, id_: str) -> str | None:
+        if kind == "workspace":
+            return (api.find(f"/workspaces/{id_}") or {}).get("workspace_name") if id_.isdigit() else None
+        if kind == "application":
+            found = api.get("/scim/v2/ServicePrincipals", filter=f'applicationId eq "{id_}"').get("Resources")
+            return service_principal_member(found[0].get("displayName", "")) if found else None
+        if group := api.find(f"/scim/v2/Groups/{id_}", attributes="displayName"):
+            return group_member(group["displayName"])
+        principal = api.find(f"/scim/v2/Users/{id_}") or api.find(f"/scim/v2/ServicePrincipals/{id_}") or {}
+        return principal.get("userName") or principal.get("applicationId")
+
+    return identify

@@ -3,6 +3,7 @@
 import pytest
 
 from tenancy.clients.databricks import UNITY_CATALOG
+from tenancy.sandbox.plugin.rest import Api, Credentials
 from tests.lab import Lab, write_settings
 
 METASTORE = "11111111-2222-3333-4444-555555555555"
@@ -105,8 +106,6 @@ def test_a_catalog_that_could_not_be_isolated_gets_no_grant(lab):
 
 
 def test_a_deployer_that_is_no_metastore_admin(tmp_path):
-    from tenancy.sandbox.plugin.rest import Api, Credentials
-
     with Lab.start(tmp_path, stacks=["prod"], metastoreId=None) as lab:
         boss = lab.account.request("POST", "/scim/v2/Users", {"userName": "boss@platform.example"})
         lab.control.seed_metastore(METASTORE, "us-east-1", owner="boss@platform.example")

@@ -58,6 +58,6 @@ def test_names_are_pinned():
     assert acme.service_principal.name == "tenant_big_acme_prod_workloads"
     assert acme.workspace.name == "example-big-acme-prod-workspace"
     assert acme.volumes[0].storage_location == "s3://example-big-acme-prod/landing"
-    (function,) = planned(row_pool("ss"))["ss"].functions
+    function = planned(row_pool("ss"))["ss"].functions[0]
     assert function.full_name == "ss_prod.governance.filter_orders_d4895eee71"
     assert names.is_function_name(function.full_name)

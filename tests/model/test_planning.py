@@ -101,6 +101,12 @@ def test_crossings_do_not_chain():
     assert members(plan["c"])["readers"] == {GIL, "service_principal:tenant_b_prod_workloads"}
 
 
+def test_a_tenant_that_crosses_leaves_its_visitors_behind():
+    lines = tenant("a", readers=ANN), tenant("b", readers=[GIL, ANN]), tenant("c")
+    plan = planned(*lines, crossing(tenants=("b",), to="c"), crossing(ANN, to="b"))
+    assert ANN not in members(plan["c"])["readers"]
+
+
 def test_a_suspended_tenant_admits_no_one():
     plan = planned(tenant("a", readers=ANN, status="suspended"), crossing(GIL, to="a"))["a"]
     assert members(plan) == {"readers": set(), "writers": set()}

@@ -1,0 +1,186 @@
+"""Runs a user's program with no engine and no credentials, to see what it declares."""
+
+import asyncio
+import contextvars
+import json
+import os
+import runpy
+import subprocess
+import sys
+import traceback
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import chdir, contextmanager, redirect_stdout, suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pulumi
+import yaml
+from pulumi.runtime import MockCallArgs, MockResourceArgs, settings
+from pulumi.runtime.stack import wait_for_rpcs
+from pydantic.alias_generators import to_camel, to_snake
+
+from tenancy.components.environment import Environment, Outputs, finish
+from tenancy.components.gate import RunRefused
+from tenancy.components.judging import contested_grants, stand_in_outputs
+from tenancy.isolation.estate import Estate
+from tenancy.isolation.findings import Analysis
+from tenancy.isolation.handwritten import declared_estate, judge
+from tenancy.isolation.handwritten.resource import Inputs, issued
+from tenancy.isolation.ownership import Ownership
+from tenancy.model.fields import PLACEHOLDER
+from tenancy.model.plan import ProjectPlan
+from tenancy.model.planning import plan_project
+from tenancy.model.problems import Problem, Refused, suggest
+from tenancy.model.settings import NAMESPACE, Project, read_stack_files, stack_file, stack_files_folder
+
+_DEPLOYERS = ("deployers", "aws_deployers")
+
+
+@dataclass(frozen=True)
+class ReadProgram:
+    stack: str
+    plan: ProjectPlan
+    estate: Estate
+    ownership: Ownership
+
+    @cached_property
+    def analysis(self) -> Analysis:
+        return judge(self.plan, self.stack, self.estate, self.ownership)
+
+
+def stacks_in(folder: Path) -> list[str]:
+    return sorted(read_stack_files(stack_files_folder(folder)))
+
+
+def stack_outputs(folder: Path, stack: str) -> dict[str, Any] | None:
+    """None if the stack is not deployed."""
+    command = ["pulumi", "stack", "output", "--json", "--non-interactive", "--stack", stack]
+    try:
+        result = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    except FileNotFoundError:
+        raise Refused(
+            [Problem("pulumi", "it is not on PATH", "Install Pulumi, or use `tenancy sandbox run`.")]
+        ) from None
+    if result.returncode and "no stack named" not in result.stderr:
+        reason = result.stderr.strip().removeprefix("error: ")
+        raise Refused([Problem(f"stack {stack}", f"its outputs cannot be read: {reason}", "Run `pulumi login`.")])
+    return None if result.returncode else json.loads(result.stdout) or None
+
+
+def read_program(folder: Path, stack: str, *, deployed: bool = False) -> ReadProgram:
+    """With `deployed`, each stack's deployers are those of its last update. Raises `Refused`."""
+    folder = folder.resolve()
+    if stack not in (stacks := stacks_in(folder)):
+        fix = suggest(stack, stacks) if stacks else "Run this in a project's folder; `tenancy init DIR` makes one."
+        raise Refused([Problem(stack_file(stack), "there is no such file with tenancy settings", fix)])
+    finished: list[tuple[Environment, ProjectPlan]] = []
+
+    def plan_only(env: Environment) -> Outputs:
+        env.require_valid_settings()
+        plan = plan_project(_as_deployed(env.project, folder) if deployed else env.project, env.program)
+        if plan.problems:
+            raise Refused(plan.problems)
+        finished.append((env, plan))
+        env.gate.open_if(lambda written: None)
+        return stand_in_outputs(plan.stacks[stack])
+
+    context = contextvars.Context()
+    context.run(finish.set, plan_only)
+    context.run(lambda: asyncio.run(_run(folder, stack)))
+    if len(finished) != 1:
+        what = f"the program has {len(finished)} `with Environment.from_stack()` blocks for stack {stack}"
+        raise Refused([Problem("__main__.py", what, "Declare everything in one.")])
+    env, plan = finished[0]
+    written = env.gate.tracer.plain()
+    read = ReadProgram(stack, plan, *declared_estate(plan, stack, written, lambda kind, id_: None, final=True))
+    if (contested := list(contested_grants(plan.stacks[stack], written))) and read.analysis.verdict != "violation":
+        raise Refused(contested)
+    return read
+
+
+def _as_deployed(project: Project, folder: Path) -> Project:
+    with ThreadPoolExecutor() as pool:
+        outputs = pool.map(lambda stack: stack_outputs(folder, stack) or {}, project.stacks)
+    stacks = {
+        stack: own.model_copy(update={key: getattr(own, key) or tuple(exported.get(key, ())) for key in _DEPLOYERS})
+        for (stack, own), exported in zip(project.stacks.items(), outputs, strict=True)
+    }
+    return replace(project, stacks=stacks)
+
+
+class _StandIns(pulumi.runtime.Mocks):
+    """Answers for the engine: a resource has the inputs that it was given, and stand-ins for its IDs."""
+
+    def new_resource(self, args: MockResourceArgs) -> tuple[str, dict[str, Any]]:
+        outputs = _with_stand_ins(args.typ.rpartition(":")[2], args.inputs)
+        return args.resource_id or outputs.get("id") or args.name, outputs
+
+    def call(self, args: MockCallArgs) -> tuple[dict[str, Any], list[tuple[str, str]]]:
+        return _with_stand_ins(args.token.rpartition(":get")[2], args.args), []
+
+
+def _with_stand_ins(kind: str, inputs: dict[str, Any]) -> dict[str, Any]:
+    stand_ins = issued(kind, Inputs({to_snake(key): value for key, value in inputs.items()}))
+    return {to_camel(key): value for key, value in stand_ins.items()} | inputs
+
+
+async def _run(folder: Path, stack: str) -> None:
+    project = _read_yaml(folder / "Pulumi.yaml")
+    name, main = str(project.get("name", "project")), folder / str(project.get("main", ""))
+    config = _read_yaml(stack_files_folder(folder) / stack_file(stack)).get("config") or {}
+    # Pulumi keeps these for the life of a process, which here may read several programs.
+    settings.SETTINGS.outputs.clear()
+    settings.set_root_resource(None)  # type: ignore[arg-type]
+    pulumi.runtime.set_mocks(_StandIns(), name, stack, preview=False, organization="organization")
+    pulumi.runtime.set_all_config(dict(_as_engine_config(name, {**(project.get("config") or {}), **config})))
+    try:
+        with _inside(main if main.is_dir() else main.parent):
+            runpy.run_path(str(main), run_name="__main__")
+            await wait_for_rpcs()
+    except Exception as error:
+        # The held resources fail with the same error, and would each log it if no one collected them.
+        with suppress(Exception):
+            await wait_for_rpcs()
+        asyncio.get_running_loop().set_exception_handler(lambda loop, context: None)
+        raise _as_refusal(error, folder) from None
+
+
+def _read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        return dict(yaml.load(path.read_bytes(), yaml.BaseLoader) or {})
+    except (OSError, yaml.YAMLError, ValueError) as error:
+        raise Refused([Problem(path.name, f"it cannot be read ({error})", "Run this in a project's folder.")]) from None
+
+
+def _as_engine_config(project: str, config: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    for key, value in config.items():
+        if isinstance(value, dict) and "secure" in value:
+            value = PLACEHOLDER if key.startswith(NAMESPACE) else "secret"
+        elif isinstance(value, dict) and value.keys() & {"value", "default"}:
+            value = value.get("value", value.get("default"))
+        yield key if ":" in key else f"{project}:{key}", value if isinstance(value, str) else json.dumps(value)
+
+
+@contextmanager
+def _inside(folder: Path) -> Iterator[None]:
+    """As the engine runs a program. Its own modules are forgotten afterwards, since they may depend on the stack."""
+    loaded = set(sys.modules)
+    try:
+        with chdir(folder), redirect_stdout(sys.stderr):
+            yield
+    finally:
+        for name in sys.modules.keys() - loaded:
+            file = vars(sys.modules[name]).get("__file__") or ""
+            if file.startswith(f"{folder}{os.sep}") and "site-packages" not in file and name.split(".")[0] != "tenancy":
+                del sys.modules[name]
+
+
+def _as_refusal(error: Exception, folder: Path) -> Refused:
+    if isinstance(error, RunRefused):
+        return error.refusal
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if Path(f.filename).parent == folder]
+    where = f"{Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else "__main__.py"
+    return Refused([Problem(where, f"the program fails with {type(error).__name__}: {error}", "Correct it.")])

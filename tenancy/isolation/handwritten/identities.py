@@ -1,0 +1,50 @@
+"""What hand-written resources do to principals, groups and who may act as whom."""
+
+from tenancy.isolation.handwritten.resource import Edit, Effect, Inputs, issued
+from tenancy.isolation.handwritten.workspaces import workspace_object
+
+
+def _principal(kind: str) -> Effect:
+    def add(edit: Edit, inputs: Inputs) -> None:
+        principal = edit.estate.principal(issued(kind, inputs)["id"])
+        # With `force` it adopts a group that exists, members and all.
+        if "Group" in kind and principal.members is None and not inputs.get("force"):
+            principal.members = set()
+
+    return add
+
+
+def _member(edit: Edit, inputs: Inputs) -> None:
+    member = edit.with_id(inputs.first("member_id", "principal_id"))
+    edit.estate.add_members(edit.with_id(inputs.text("group_id")), [member])
+
+
+def _role(edit: Edit, inputs: Inputs) -> None:
+    """A role is `account_admin`, or the ARN of an instance profile that the principal may use."""
+    role, holder = inputs.first("role", "instance_profile_id"), edit.holder(inputs)
+    if role == "account_admin":
+        edit.estate.account_admins.add(holder)
+    elif role.startswith("arn:"):
+        workspace_object(edit, inputs, "instance_profile", role).permissions[holder] = {"CAN_USE"}
+
+
+def _rule_set(edit: Edit, inputs: Inputs) -> None:
+    _, _, kind, name, *_ = [*inputs.text("name").split("/"), "", "", "", ""]
+    if kind not in ("servicePrincipals", "groups"):
+        return
+    subject = edit.estate.principal(edit.named(name) if kind == "servicePrincipals" else edit.with_id(name))
+    for rule in inputs.blocks("grant_rules"):
+        holders = {edit.named(principal.partition("/")[2]) for principal in rule.texts("principals")}
+        if rule.text("role").endswith(".manager"):
+            subject.managers |= holders
+        else:
+            subject.users |= holders
+
+
+_PRINCIPALS = ("Group", "User", "ServicePrincipal")
+EFFECTS: dict[str, Effect] = {
+    **{kind: _principal(kind) for name in _PRINCIPALS for kind in (name, f"AccountIam{name}V2")},
+    **dict.fromkeys(["GroupMember", "AccountIamDirectGroupMemberV2", "WorkspaceIamDirectGroupMemberV2"], _member),
+    **dict.fromkeys([*(f"{name}Role" for name in _PRINCIPALS), "GroupInstanceProfile", "UserInstanceProfile"], _role),
+    "AccessControlRuleSet": _rule_set,
+}

@@ -1,0 +1,125 @@
+"""Hand-written resources beside the components, judged with no engine. The gate uses the same code."""
+
+import pytest
+
+from tenancy.components.offline import read_program
+from tenancy.model.problems import Refused
+from tests.lab import write_program, write_project
+
+TENANTS = """
+    acme = Tenant('acme', env, readers='ann@acme.example')
+    globex = Tenant('globex', env, readers='gil@globex.example', workspace='dedicated')
+    pool = RowPool('pool', env, tables=[Table('orders', columns={'tenant_id': 'STRING'})])
+    here = {'workspace_id': env.workspace_id}
+"""
+IMPORTS = "import pulumi\nimport pulumi_databricks as d"
+GLOBEX_READERS = "d.get_group(display_name=globex.readers_group).id"
+
+
+@pytest.fixture
+def check(tmp_path):
+    write_project(tmp_path)
+
+    def run(*lines, stack="prod", before="", after=""):
+        write_program(tmp_path, TENANTS, *lines, before=f"{IMPORTS}\n{before}", after=after)
+        return read_program(tmp_path, stack).analysis
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "leak",
+    [
+        "d.Grant('g', catalog='globex_prod', principal='tenant_acme_prod_readers', privileges=['SELECT'])",
+        "d.Grant('g', catalog='GLOBEX_PROD', principal='Ann@Acme.example', privileges=['use catalog', 'select'])",
+        "d.Grant('g', table='acme_prod.gold.later', principal=globex.service_principal, privileges=['SELECT'])",
+        "d.Grant('g', schema='pool_prod.gold', principal=pool.access_group, privileges=['SELECT'])",
+        "d.Grant('g', catalog=acme.catalog, principal='account users', privileges=['BROWSE'])",
+        "d.Grant('g', external_location=globex.external_location, principal=acme.readers_group, privileges=['READ_FILES'])",
+        "d.Grants('g', catalog=acme.catalog, grants=[d.GrantsGrantArgs(principal=globex.readers_group, privileges=['SELECT'])])",
+        "d.Grant('g', catalog=pulumi.Output.concat('acme', '_prod'), principal=pulumi.Output.secret('gil@globex.example'), privileges=['SELECT'])",
+        f"d.GroupMember('m', group_id={GLOBEX_READERS}, member_id=d.User('u', user_name='ann@acme.example').id)",
+        """
+        analysts = d.Group('a', display_name='analysts')
+        d.GroupMember('m', group_id=analysts.id, member_id=d.get_user(user_name='ann@acme.example').id)
+        d.Grant('g', catalog=globex.catalog, principal=analysts.display_name.apply(str), privileges=['SELECT'])
+        """,
+        "d.WorkspaceBinding('b', securable_name=globex.catalog, workspace_id=env.workspace_id)",
+        "d.WorkspaceBinding('b', securable_name='acme_dev', workspace_id=env.workspace_id)",
+        "d.WorkspaceBinding('b', securable_name=acme.catalog, workspace_id='42')",
+        f"d.MwsPermissionAssignment('a', workspace_id=env.workspace_id, principal_id={GLOBEX_READERS}, permissions=['ADMIN'])",
+        """
+        d.SqlTable('v', catalog_name='acme_prod', schema_name='gold', name='v', table_type='VIEW',
+                   view_definition='SELECT * FROM globex_prod.gold.orders')
+        """,
+        "d.Schema('s', catalog_name=acme.catalog, name='s', owner=globex.readers_group)",
+        "d.Volume('v', catalog_name='acme_prod', schema_name='gold', name='v', volume_type='EXTERNAL', storage_location=f's3://{globex.bucket}/gold')",
+        """
+        d.SqlTable('t', catalog_name=pool.catalog, schema_name='gold', name='t', table_type='MANAGED',
+                   columns=[{'name': 'tenant_id', 'type': 'string'}])
+        """,
+        """
+        d.Share('s', name='s', objects=[{'name': 'acme_prod.gold.orders', 'dataObjectType': 'TABLE'}])
+        d.Grant('g', share='s', principal='partner', privileges=['SELECT'])
+        """,
+        """
+        d.AccessControlRuleSet('r', name=pulumi.Output.concat('accounts/x/servicePrincipals/', globex.service_principal, '/ruleSets/default'),
+                               grant_rules=[{'role': 'roles/servicePrincipal.user', 'principals': ['users/ann@acme.example']}])
+        """,
+        """
+        d.Permissions('p', sql_endpoint_id=env.warehouse_id, provider_config=here,
+                      access_controls=[{'group_name': acme.readers_group, 'permission_level': 'CAN_MONITOR'}])
+        Tenant('initech', env)
+        """,
+        "d.UserRole('r', user_id=d.get_user(user_name='ann@acme.example').id, role='account_admin')",
+        "Tenant('initech', env, readers='ann@acme.example')",
+    ],
+)
+def test_a_leak_is_a_violation(check, leak):
+    assert check(leak).verdict == "violation"
+
+
+@pytest.mark.parametrize(
+    "harmless",
+    [
+        "",
+        "d.Grant('g', schema='acme_prod.silver', principal=acme.readers_group, privileges=['USE_SCHEMA', 'SELECT'])",
+        "d.Schema('s', catalog_name=acme.catalog, name='scratch', provider_config=here, opts=pulumi.ResourceOptions(depends_on=acme))",
+        "d.Job('j', name='nightly', run_as={'service_principal_name': acme.service_principal}, provider_config=here)",
+        "d.Notebook('n', path='/n', content_base64='', language='SQL')",
+        "Tenant('initech', env, readers='ann@acme.example')\nCrossing('ann@acme.example', to='initech', reason='audit')",
+        "Crossing(acme, to=globex, reason='merger', access='write')",
+    ],
+)
+def test_what_crosses_nothing_passes(check, harmless):
+    analysis = check(harmless)
+    assert [str(finding) for finding in analysis.findings] == []
+
+
+def test_a_leak_after_the_block_or_inside_apply_is_seen(check):
+    leak = "d.Grant('g', catalog='globex_prod', principal='ann@acme.example', privileges=['SELECT'])"
+    assert check(after=leak).verdict == "violation"
+    assert check(f"env.workspace_id.apply(lambda _: {leak})").verdict == "violation"
+    under_earlier_parent = leak.replace("])", "], opts=pulumi.ResourceOptions(parent=early))")
+    assert check(under_earlier_parent, before="early = pulumi.ComponentResource('x:y:Z', 'z')").verdict == "violation"
+
+
+def test_an_id_that_only_the_account_knows_is_not_a_pass(check):
+    assert check("d.GroupMember('m', group_id='123', member_id='456')").verdict == "unverified"
+
+
+@pytest.mark.parametrize(
+    ("lines", "around", "expected"),
+    [
+        ([], {"before": "d.Group('early', display_name='early')"}, "early: it is declared before the block"),
+        (["d.Grants('g', metastore='m', grants=[])"], {}, "every environment's privileges"),
+        (["d.Grants('g', catalog=acme.catalog, grants=[])"], {}, "would replace the grants"),
+        (["Tenant('x', env, environments='dev').service_principal"], {}, "env.is_home(tenant)"),
+        (["1 / 0"], {}, "__main__.py:10: the program fails with ZeroDivisionError"),
+        ([], {"stack": "prd"}, "Did you mean 'prod'?"),
+    ],
+)
+def test_bad_input(check, lines, around, expected):
+    with pytest.raises(Refused) as refusal:
+        check(*lines, **around)
+    assert expected in str(refusal.value)
