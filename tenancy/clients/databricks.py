@@ -1,21 +1,32 @@
 """The Databricks REST API as plain JSON, over the SDK's authentication and retries: one client and token per host."""
 
+import os
 import threading
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from databricks.sdk.config import Config
 from databricks.sdk.core import ApiClient
 from databricks.sdk.errors import NotFound
+from requests.adapters import HTTPAdapter
+
+from tenancy.clients import CloudError
 
 Json = dict[str, Any]
 
 UNITY_CATALOG = "/api/2.1/unity-catalog"
+CONNECTIONS_PER_HOST = 32
+WORKSPACE_URL_VARIABLE = "TENANCY_WORKSPACE_URL"
+
+_PUBLIC_WORKSPACE_URL = "https://{deployment_name}.cloud.databricks.com"
 _RETRY_SECONDS = 120
-_making_client = threading.RLock()
+_SCIM_PAGE_SIZE = 10_000
+# By workspace URL, so that a host that does not answer holds up no other.
+_making_client: dict[str | None, threading.RLock] = defaultdict(threading.RLock)
 
 
 @dataclass(frozen=True)
@@ -39,7 +50,10 @@ class Api:
 
     def pages(self, path: str, key: str, **query: Any) -> Iterator[Json]:
         """Every item of a Unity Catalog list. An empty page is not the end; a page without a token is."""
-        query = {"max_results": 0, **query}
+        return self.items(path, key, **{"max_results": 0, **query})
+
+    def items(self, path: str, key: str, **query: Any) -> Iterator[Json]:
+        """The same for a service that takes no page size of 0."""
         while True:
             page = self.get(path, **query)
             yield from page.get(key, ())
@@ -47,23 +61,48 @@ class Api:
                 return
             query["page_token"] = page["next_page_token"]
 
+    def resources(self, path: str, **query: Any) -> Iterator[Json]:
+        """Every item of a SCIM list."""
+        seen = 0
+        while True:
+            page = self.get(path, startIndex=seen + 1, count=_SCIM_PAGE_SIZE, **query)
+            entries = page.get("Resources", [])
+            yield from entries
+            seen += len(entries)
+            if not entries and seen < page.get("totalResults", 0):
+                raise CloudError(f"The list of {path.strip('/')} ended after {seen} of {page['totalResults']}.")
+            if not entries or seen >= page.get("totalResults", float("inf")):
+                return
+
     def under(self, path: str) -> "Api":
         return Api(self.client, self.prefix + path)
 
 
 def account_config(account_id: str) -> Config:
-    with _making_client:
+    with _making_client[None]:
         return _account_config(account_id)
 
 
 def account(account_id: str) -> Api:
-    with _making_client:
+    with _making_client[None]:
         return Api(_client(account_id, None), f"/api/2.0/accounts/{account_id}")
 
 
 def workspace(account_id: str, url: str) -> Api:
-    with _making_client:
+    with _making_client[url]:
         return Api(_client(account_id, url))
+
+
+def workspace_url(deployment_name: str) -> str:
+    """The account API gives no URL, and a private link has one of its own."""
+    template = os.environ.get(WORKSPACE_URL_VARIABLE) or _PUBLIC_WORKSPACE_URL
+    if "{deployment_name}" not in template or not template.startswith(("http://", "https://")):
+        raise CloudError(f"{WORKSPACE_URL_VARIABLE} is {template!r}. Write it like {_PUBLIC_WORKSPACE_URL}.")
+    return template.replace("{deployment_name}", deployment_name)
+
+
+def is_on_loopback(account_id: str) -> bool:
+    return urlsplit(account_config(account_id).host).hostname in ("127.0.0.1", "::1", "localhost")
 
 
 def grants_on(unity_catalog: Api, securable_type: str, name: str) -> dict[str, set[str]]:
@@ -75,15 +114,18 @@ def grants_on(unity_catalog: Api, securable_type: str, name: str) -> dict[str, s
 
 @cache
 def _account_config(account_id: str) -> Config:
-    return Config(account_id=account_id, retry_timeout_seconds=_RETRY_SECONDS, product="tenancy")
+    connections = HTTPAdapter(pool_maxsize=CONNECTIONS_PER_HOST, pool_block=True)
+    return Config(
+        account_id=account_id, retry_timeout_seconds=_RETRY_SECONDS, product="tenancy", http_adapter=connections
+    )
 
 
 @cache
-def _client(account_id: str, workspace_url: str | None) -> ApiClient:
-    config = _account_config(account_id)
-    if workspace_url:
+def _client(account_id: str, url: str | None) -> ApiClient:
+    config = account_config(account_id)
+    if url:
         # What the SDK's `get_workspace_client` does, but with the URL that the workspace itself reported.
         config = config.deep_copy()  # type: ignore[no-untyped-call]
-        config.host, config.account_id = workspace_url, None
+        config.host, config.account_id = url, None
         config.init_auth()
     return ApiClient(config)

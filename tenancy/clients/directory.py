@@ -11,7 +11,6 @@ from tenancy.clients.databricks import Json
 
 # Past this many names, reading the whole directory takes fewer requests than looking each one up.
 _MOST_LOOKUPS = 10
-_PAGE_SIZE = 10_000
 _MEMBERS_PER_PATCH = 500
 _NAME_ATTRIBUTES = {
     "user": ("/Users", "userName"),
@@ -77,14 +76,7 @@ class Directory:
         self._scim.request("PATCH", f"/Groups/{group_id}", body)
 
     def _list(self, path: str, attributes: str, query: str) -> Iterator[Json]:
-        seen, only = 0, {"filter": query} if query else {}
-        while True:
-            page = self._scim.get(path, attributes=attributes, startIndex=seen + 1, count=_PAGE_SIZE, **only)
-            entries = page.get("Resources", [])
-            yield from entries
-            seen += len(entries)
-            if not entries or seen >= page.get("totalResults", float("inf")):
-                return
+        return self._scim.resources(path, attributes=attributes, **({"filter": query} if query else {}))
 
 
 def _batches(ids: Collection[str]) -> Iterator[list[str]]:

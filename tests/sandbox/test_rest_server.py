@@ -41,8 +41,8 @@ def test_aws_must_be_on_loopback():
 
 
 def test_what_is_not_implemented_is_refused(sandbox):
-    with pytest.raises(errors.NotImplemented, match=r"GET /api/2\.2/jobs/list"):
-        list(sandbox.admin.jobs.list())
+    with pytest.raises(errors.NotImplemented, match=r"GET /api/2\.2/jobs/runs/list"):
+        list(sandbox.admin.jobs.list_runs())
     with pytest.raises(errors.NotImplemented, match="the field 'share_name'"):
         sandbox.admin.catalogs.create("shared", share_name="s")
 

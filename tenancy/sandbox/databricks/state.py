@@ -211,6 +211,13 @@ class Table(Securable):
     row_filter: Policy | None = None
     view_definition: str | None = None
     view_dependencies: list[str] = field(default_factory=list)  # full names of the tables and views that it reads
+    view_functions: list[str] = field(default_factory=list)  # and of the functions that it calls
+
+
+@dataclass(eq=False, kw_only=True)
+class SearchIndex(Table):
+    table_type: str = "FOREIGN"
+    settings: dict[str, Any]
 
 
 @dataclass(frozen=True)

@@ -65,4 +65,5 @@ def sandbox_variables(inherited: Mapping[str, str], layout: Layout, record: Reco
         "PULUMI_HOME": str(layout.pulumi_home),
         "PULUMI_IGNORE_AMBIENT_PLUGINS": "true",  # A real provider on PATH would win over the sandbox's.
         "PULUMI_PYTHON_CMD": sys.executable,
+        "TENANCY_WORKSPACE_URL": "http://127.0.0.1:{deployment_name}",
     }

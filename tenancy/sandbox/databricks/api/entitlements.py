@@ -1,4 +1,4 @@
-"""Workspace SCIM, as far as it tells a caller who it is and holds entitlements."""
+"""Workspace SCIM: who the caller is, who is in the workspace, and their entitlements and instance profiles."""
 
 from operator import attrgetter
 
@@ -6,8 +6,10 @@ from .. import directory
 from ..access import with_groups
 from ..errors import InvalidParameterValue, NotFound, Unsupported
 from ..routing import Call, Json, workspace_api
-from ..state import Principal
-from .scim_protocol import Patch, describe, principal_type, reference
+from ..state import Group, Principal, Workspace
+from . import instance_profiles
+from .permissions import local_name
+from .scim_protocol import Patch, describe, list_response, principal_type, reference
 
 _ENTITLEMENTS = {
     "allow-cluster-create",
@@ -26,37 +28,83 @@ def get_me(call: Call) -> Json:
     ]
     if caller.is_workspace_admin:
         groups.append({"value": caller.workspace.admins.id, "display": "admins"})
-    entitlements = _entitlements(call, call.principal)
-    return describe(call, call.principal, userName=call.principal.name, groups=groups, entitlements=entitlements)
+    return describe(call, call.principal, userName=call.principal.name, groups=groups, **_held(call, call.principal))
+
+
+@workspace_api("GET", "/preview/scim/v2/{collection}")
+def list_principals(call: Call, collection: str) -> Json:
+    call.caller.require_workspace_admin()
+    if call.query("filter"):
+        raise Unsupported("filtering a workspace's principals")
+    kind, workspace = principal_type(collection), call.caller.workspace
+    everyone = [workspace.admins, workspace.users, *_with_members(workspace)]
+    return list_response(call, [each for each in everyone if isinstance(each, kind)], _describe)
 
 
 @workspace_api("GET", "/preview/scim/v2/{collection}/{principal_id}")
 def get_principal(call: Call, collection: str, principal_id: str) -> Json:
-    principal = _find(call, collection, principal_id)
-    return describe(call, principal, entitlements=_entitlements(call, principal))
+    return _describe(call, _find(call, collection, principal_id))
 
 
 @workspace_api("PATCH", "/preview/scim/v2/{collection}/{principal_id}")
-def patch_entitlements(call: Call, collection: str, principal_id: str, body: Patch) -> None:
+def patch_principal(call: Call, collection: str, principal_id: str, body: Patch) -> None:
     principal = _find(call, collection, principal_id)
     entitlements = call.caller.workspace.entitlements
-    held = entitlements.get(principal, set())
+    held = {"entitlements": entitlements.get(principal, set()), "roles": instance_profiles.held_by(call, principal)}
     for edit in body.edits():
-        if edit.attribute != "entitlements":
+        if edit.attribute not in held:
             raise Unsupported(f"patching {edit.attribute} through a workspace")
-        held = edit.applied_to(held)
-    if unknown := held - _ENTITLEMENTS:
+        held[edit.attribute] = edit.applied_to(held[edit.attribute])
+    if unknown := held["entitlements"] - _ENTITLEMENTS:
         raise InvalidParameterValue(f"Unknown entitlement: {', '.join(sorted(unknown))}.")
-    entitlements[principal] = held
+    instance_profiles.give(call, principal, held["roles"])
+    entitlements[principal] = held["entitlements"]
 
 
 def _find(call: Call, collection: str, principal_id: str) -> Principal:
     call.caller.require_workspace_admin()
-    principal = directory.get(call.account, principal_id, principal_type(collection))
+    kind, workspace = principal_type(collection), call.caller.workspace
+    if kind is Group and principal_id == workspace.users.id:
+        return workspace.users
+    principal = directory.get(call.account, principal_id, kind)
     if not call.caller.acting_as(principal).is_assigned:
         raise NotFound(f"{type(principal).__name__} with id {principal_id} not found in this workspace.")
     return principal
 
 
-def _entitlements(call: Call, principal: Principal) -> list[Json]:
-    return [{"value": value} for value in sorted(call.caller.workspace.entitlements.get(principal, ()))]
+def _with_members(workspace: Workspace) -> list[Principal]:
+    """Whoever is assigned, directly or through a group."""
+    found = dict.fromkeys(workspace.assignments)
+    groups = [each for each in found if isinstance(each, Group)]
+    while groups:
+        new = [member for member in groups.pop().members.values() if member not in found]
+        found |= dict.fromkeys(new)
+        groups += [each for each in new if isinstance(each, Group)]
+    return list(found)
+
+
+def _describe(call: Call, principal: Principal) -> Json:
+    workspace = call.caller.workspace
+    if not isinstance(principal, Group):
+        return describe(call, principal, **_held(call, principal))
+    members = list(principal.members.values())
+    if principal is workspace.admins:
+        members = [each for each, permissions in workspace.assignments.items() if "ADMIN" in permissions]
+    elif principal is workspace.users:
+        members = list(workspace.assignments)
+    return describe(
+        call,
+        principal,
+        displayName=local_name(workspace, principal),
+        meta={"resourceType": "WorkspaceGroup" if principal in (workspace.admins, workspace.users) else "Group"},
+        members=[reference(member) for member in members],
+        **_held(call, principal),
+    )
+
+
+def _held(call: Call, principal: Principal) -> Json:
+    entitlements = call.caller.workspace.entitlements.get(principal, ())
+    return {
+        "entitlements": [{"value": value} for value in sorted(entitlements)],
+        "roles": [{"value": arn} for arn in sorted(instance_profiles.held_by(call, principal))],
+    }

@@ -1,4 +1,4 @@
-"""Rule sets: who manages a group, and who manages or may use a service principal."""
+"""Rule sets: who manages a group, and who manages or may use a service principal, and who manages them all."""
 
 from dataclasses import dataclass, field
 
@@ -6,11 +6,12 @@ from pydantic import Field
 
 from ..errors import Conflict, InvalidParameterValue, NotFound, Unsupported
 from ..routing import Api, Body, Call, Host, Json
-from ..state import Group, Principal, ServicePrincipal, User, new_uuid
+from ..state import Account, Group, Principal, ServicePrincipal, User, new_uuid
 
 _PREFIXES: dict[type[Principal], str] = {User: "users", Group: "groups", ServicePrincipal: "servicePrincipals"}
 _ROLES = {
-    "groups": {"roles/group.manager"},
+    "account": {"roles/group.manager", "roles/servicePrincipal.manager"},
+    "groups": {"roles/group.assumer", "roles/group.manager"},
     "servicePrincipals": {"roles/servicePrincipal.manager", "roles/servicePrincipal.user"},
 }
 
@@ -24,7 +25,7 @@ class RuleSet:
     etag: str = field(default_factory=new_uuid)
 
 
-class RuleSets(dict[Principal, RuleSet]):
+class RuleSets(dict[Principal | Account, RuleSet]):
     pass
 
 
@@ -66,6 +67,8 @@ def replace_rule_set(call: Call, body: RuleSetUpdate) -> Json:
 
 def _find(call: Call, name: str) -> RuleSet:
     match name.split("/"):
+        case ["accounts", call.account.id, "ruleSets", "default"]:
+            return call.backend.store(RuleSets).setdefault(call.account, RuleSet(_ROLES["account"]))
         case ["accounts", call.account.id, "groups" as prefix, group_id, "ruleSets", "default"]:
             subject = call.account.principals.get(group_id)
         case ["accounts", call.account.id, "servicePrincipals" as prefix, application_id, "ruleSets", "default"]:

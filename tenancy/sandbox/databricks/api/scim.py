@@ -1,7 +1,6 @@
 """Account SCIM: users, groups and service principals."""
 
 from collections.abc import Collection
-from itertools import islice
 from typing import Any
 
 from pydantic import ConfigDict, Field
@@ -12,9 +11,17 @@ from ..directory import Draft
 from ..errors import InvalidParameterValue, Unsupported
 from ..routing import Body, Call, Json, account_api
 from ..state import Account, Group, Principal, User, new_uuid
-from .scim_protocol import NAME_ATTRIBUTES, Edit, Patch, describe, parse_filter, principal_type, reference, values_of
-
-LARGEST_PAGE = 100
+from .scim_protocol import (
+    NAME_ATTRIBUTES,
+    Edit,
+    Patch,
+    describe,
+    list_response,
+    parse_filter,
+    principal_type,
+    reference,
+    values_of,
+)
 
 _UNINDEXED = {"displayname": "display_name", "externalid": "external_id"}
 
@@ -67,20 +74,10 @@ def create_principal(call: Call, collection: str, body: Resource) -> Json:
 
 @account_api("GET", "/scim/v2/{collection}")
 def list_principals(call: Call, collection: str) -> Json:
-    if call.query("sortBy"):
-        raise Unsupported("sorting SCIM results")
     kind = principal_type(collection)
     wanted = call.query("filter")
     found = _search(call.account, kind, wanted) if wanted else call.account.principals_by_type[kind].values()
-    start, count = call.number("startIndex") or 1, call.number("count")
-    page = list(islice(found, start - 1, start - 1 + (LARGEST_PAGE if count is None else min(count, LARGEST_PAGE))))
-    return {
-        "schemas": ["urn:ietf:params:scim:api:messages:2.0:ListResponse"],
-        "totalResults": len(found),
-        "startIndex": start,
-        "itemsPerPage": len(page),
-        "Resources": [describe(call, principal) for principal in page],
-    }
+    return list_response(call, found, describe)
 
 
 @account_api("GET", "/scim/v2/{collection}/{principal_id}")

@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from pydantic import Field
@@ -11,6 +12,8 @@ from pydantic import Field
 from ..errors import InvalidParameterValue, Unsupported
 from ..routing import Body, Call, Json
 from ..state import Group, Principal, ServicePrincipal, User
+
+LARGEST_PAGE = 100
 
 _COLLECTIONS: dict[type[Principal], str] = {User: "Users", Group: "Groups", ServicePrincipal: "ServicePrincipals"}
 NAME_ATTRIBUTES: dict[type[Principal], str] = {
@@ -87,6 +90,20 @@ class Patch(Body):
 def reference(principal: Principal) -> Json:
     collection = _COLLECTIONS[type(principal)]
     return {"value": principal.id, "display": principal.display_name, "$ref": f"{collection}/{principal.id}"}
+
+
+def list_response(call: Call, found: Collection[Principal], describe: Callable[[Call, Principal], Json]) -> Json:
+    if call.query("sortBy"):
+        raise Unsupported("sorting SCIM results")
+    start, count = call.number("startIndex") or 1, call.number("count")
+    page = list(islice(found, start - 1, start - 1 + (LARGEST_PAGE if count is None else min(count, LARGEST_PAGE))))
+    return {
+        "schemas": ["urn:ietf:params:scim:api:messages:2.0:ListResponse"],
+        "totalResults": len(found),
+        "startIndex": start,
+        "itemsPerPage": len(page),
+        "Resources": [describe(call, principal) for principal in page],
+    }
 
 
 def describe(call: Call, principal: Principal, **more: Any) -> Json:

@@ -10,6 +10,7 @@ from ..state import (
     Function,
     Policy,
     Schema,
+    SearchIndex,
     Securable,
     StorageCredential,
     Stored,
@@ -136,9 +137,12 @@ def _table(table: Table) -> Json:
         "columns": [_column(position, column) for position, column in enumerate(table.columns)],
         "row_filter": _policy(table.row_filter, "input"),
     }
+    if isinstance(table, SearchIndex):
+        return described | {"data_source_format": "VECTOR_INDEX_FORMAT"}
     if table.view_definition is None:
         return described | {"data_source_format": "DELTA", "storage_location": _managed_path(table)}
     dependencies = [{"table": {"table_full_name": name}} for name in table.view_dependencies]
+    dependencies += [{"function": {"function_full_name": name}} for name in table.view_functions]
     return described | {"view_definition": table.view_definition, "view_dependencies": {"dependencies": dependencies}}
 
 

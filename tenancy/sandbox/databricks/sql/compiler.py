@@ -32,6 +32,7 @@ class Compiler:
     enclosing: tuple[Securable, ...] = ()  # the views and functions being expanded
     guarded: Table | None = None  # the table whose filter or mask is being expanded
     tables_read: list[Table] = field(default_factory=list)  # directly, not through a view or function
+    functions_called: list[Function] = field(default_factory=list)  # likewise
 
     @classmethod
     def of(cls, session: Session, *, reads_rows: bool = True) -> Compiler:
@@ -161,6 +162,7 @@ class Compiler:
         if len(arguments) != len(function.parameters):
             message = f"{function.full_name} takes {len(function.parameters)} arguments and was given {len(arguments)}."
             raise failure("WRONG_NUM_ARGS", message)
+        self.functions_called.append(function)
         return verbatim(self._call(function, [generate(argument) for argument in arguments]))
 
     def _call(self, function: Function, arguments: list[str], *, or_null: bool = False) -> str:
@@ -171,7 +173,8 @@ class Compiler:
 
     def _inside(self, definition: Securable) -> Compiler:
         enclosing = (*self.enclosing, definition)
-        return replace(self, session=self.session.inside(definition), enclosing=enclosing, tables_read=[])
+        session = self.session.inside(definition)
+        return replace(self, session=session, enclosing=enclosing, tables_read=[], functions_called=[])
 
 
 def table_name(reference: exp.Expr) -> Name:

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 from .. import securables
 from ..access import INFORMATION_SCHEMA, Caller
 from ..errors import NotFound, PermissionDenied, Unsupported
-from ..state import Catalog, Column, Schema, Securable, Table
+from ..state import Catalog, Column, Schema, SearchIndex, Securable, Table
 from .conditions import failure
 from .database import Database
 from .syntax import Name, quoted
@@ -39,12 +39,15 @@ class Session:
         if securable_type is Table and (full_name[1] == INFORMATION_SCHEMA or full_name[0] == "system"):
             raise Unsupported("information_schema and system tables")
         try:
-            return securables.find(self.caller, securable_type, ".".join(full_name))
+            found = securables.find(self.caller, securable_type, ".".join(full_name))
         except NotFound as error:
             if securable_type is not Table:
                 raise
             message = f"The table or view {quoted(name)} cannot be found."
             raise NotFound(message, error_code=error.error_code, error_class="TABLE_OR_VIEW_NOT_FOUND") from error
+        if isinstance(found, SearchIndex):
+            raise Unsupported("SQL on an AI Search index")
+        return found
 
     def find_if_exists(self, securable_type: type[S], name: Name) -> S | None:
         try:

@@ -50,4 +50,5 @@ def _define(
     require_distinct([column.name for column in columns])
     view.columns, view.view_definition = columns, text
     view.view_dependencies = sorted({table.full_name for table in compiler.tables_read})
+    view.view_functions = sorted({function.full_name for function in compiler.functions_called})
     session.defining_namespaces[view] = session.namespace

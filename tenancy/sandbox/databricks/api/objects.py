@@ -1,0 +1,166 @@
+"""Jobs, pipelines and clusters: described and guarded by an access control list, but never run."""
+
+import secrets
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import Field
+
+from ..errors import InvalidParameterValue, NotFound, PermissionDenied
+from ..routing import Api, Body, Call, Host, Json, workspace_api
+from ..state import Workspace, new_number, new_uuid, now_ms
+from . import instance_profiles, permissions
+
+ObjectType = Literal["jobs", "pipelines", "clusters"]
+
+jobs = Api(Host.WORKSPACE, "/api/2.2/jobs")
+clusters = Api(Host.WORKSPACE, "/api/2.1/clusters")
+
+
+@dataclass
+class WorkspaceObject:
+    description: Json
+    acl: permissions.Acl
+
+
+class WorkspaceObjects(defaultdict[tuple[Workspace, ObjectType], dict[str, WorkspaceObject]]):
+    def __init__(self) -> None:
+        super().__init__(dict)
+
+
+class NewJob(Body):
+    name: str = "Untitled"
+    run_as: permissions.Named | None = None
+
+
+class JobId(Body):
+    job_id: int
+
+
+class NewPipeline(Body):
+    name: str
+    run_as: permissions.Named | None = None
+
+
+class AwsAttributes(Body):
+    instance_profile_arn: str | None = None
+
+
+class NewCluster(Body):
+    spark_version: str
+    cluster_name: str = ""
+    data_security_mode: Literal["NONE", "SINGLE_USER", "USER_ISOLATION"] = "NONE"
+    single_user_name: str | None = None
+    num_workers: int = 0
+    aws_attributes: AwsAttributes = Field(default_factory=AwsAttributes)
+
+
+class ClusterId(Body):
+    cluster_id: str
+
+
+@jobs("POST", "/create")
+def create_job(call: Call, body: NewJob) -> Json:
+    job = {"job_id": new_number(), "settings": body.given(), "created_time": now_ms()}
+    _add(call, "jobs", str(job["job_id"]), job | {"run_as_user_name": _run_as(call, body.run_as)})
+    return {"job_id": job["job_id"]}
+
+
+@jobs("GET", "/list")
+def list_jobs(call: Call) -> Json:
+    """As in Databricks, only `get` says as whom a job runs."""
+    listed, token = _page(call, "jobs", "limit")
+    brief = [{field: value for field, value in job.items() if field != "run_as_user_name"} for job in listed]
+    return {"jobs": brief, "next_page_token": token}
+
+
+@jobs("GET", "/get")
+def get_job(call: Call) -> Json:
+    return _find(call, "jobs", call.required("job_id"), "CAN_VIEW").description
+
+
+@jobs("POST", "/delete")
+def delete_job(call: Call, body: JobId) -> None:
+    _remove(call, "jobs", str(body.job_id))
+
+
+@workspace_api("POST", "/pipelines")
+def create_pipeline(call: Call, body: NewPipeline) -> Json:
+    identifier = {"pipeline_id": new_uuid()}
+    pipeline = {"name": body.name, "state": "IDLE", "run_as_user_name": _run_as(call, body.run_as)}
+    _add(call, "pipelines", identifier["pipeline_id"], identifier | pipeline)
+    return identifier
+
+
+@workspace_api("GET", "/pipelines")
+def list_pipelines(call: Call) -> Json:
+    listed, token = _page(call, "pipelines", "max_results")
+    return {"statuses": listed, "next_page_token": token}
+
+
+@workspace_api("DELETE", "/pipelines/{pipeline_id}")
+def delete_pipeline(call: Call, pipeline_id: str) -> None:
+    _remove(call, "pipelines", pipeline_id)
+
+
+@clusters("POST", "/create")
+def create_cluster(call: Call, body: NewCluster) -> Json:
+    call.caller.require_entitlement("allow-cluster-create")
+    if profile := body.aws_attributes.instance_profile_arn:
+        instance_profiles.require_usable(call, profile)
+    identifier = {"cluster_id": f"0101-000000-{secrets.token_hex(4)}"}
+    cluster = body.given() | {"cluster_source": "API", "state": "RUNNING"}
+    _add(call, "clusters", identifier["cluster_id"], identifier | cluster)
+    return identifier
+
+
+@clusters("GET", "/list")
+def list_clusters(call: Call) -> Json:
+    listed, token = _page(call, "clusters", "page_size")
+    return {"clusters": listed, "next_page_token": token or ""}
+
+
+@clusters("POST", "/permanent-delete")
+def delete_cluster(call: Call, body: ClusterId) -> None:
+    _remove(call, "clusters", body.cluster_id)
+
+
+def _run_as(call: Call, named: permissions.Named | None) -> str:
+    principal = named.find(call.caller) if named else call.principal
+    if principal is not call.principal and not call.caller.is_workspace_admin:
+        raise PermissionDenied(f"{call.principal.name} may not run workloads as {principal.name}.")
+    return principal.name
+
+
+def _objects(call: Call, object_type: ObjectType) -> dict[str, WorkspaceObject]:
+    call.caller.require_entitlement("workspace-access")
+    return call.backend.store(WorkspaceObjects)[call.caller.workspace, object_type]
+
+
+def _add(call: Call, object_type: ObjectType, object_id: str, description: Json) -> None:
+    objects = _objects(call, object_type)
+    acl = permissions.register(call, object_type, object_id)
+    objects[object_id] = WorkspaceObject(description | {"creator_user_name": call.principal.name}, acl)
+
+
+def _find(call: Call, object_type: ObjectType, object_id: str, level: str) -> WorkspaceObject:
+    found = _objects(call, object_type).get(object_id)
+    if found is None:
+        raise NotFound(f"/{object_type}/{object_id} does not exist.")
+    found.acl.require(call.caller, level)
+    return found
+
+
+def _remove(call: Call, object_type: ObjectType, object_id: str) -> None:
+    permissions.unregister(call, _find(call, object_type, object_id, "CAN_MANAGE").acl)
+    del _objects(call, object_type)[object_id]
+
+
+def _page(call: Call, object_type: ObjectType, size_parameter: str) -> tuple[list[Json], str | None]:
+    size = call.number(size_parameter)
+    if size is not None and not 1 <= size <= 100:
+        raise InvalidParameterValue(f"{size_parameter} must be between 1 and 100.")
+    objects = _objects(call, object_type)
+    ids, token = call.page((key for key, each in objects.items() if each.acl.shows(call.caller)), size or 0)
+    return [objects[each].description for each in ids], token
