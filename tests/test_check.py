@@ -35,9 +35,12 @@ def check(tmp_path):
         "d.Grant('g', table='acme_prod.gold.later', principal=globex.service_principal, privileges=['SELECT'])",
         "d.Grant('g', schema='pool_prod.gold', principal=pool.access_group, privileges=['SELECT'])",
         "d.Grant('g', catalog=acme.catalog, principal='account users', privileges=['BROWSE'])",
-        "d.Grant('g', external_location=globex.external_location, principal=acme.readers_group, privileges=['READ_FILES'])",
-        "d.Grants('g', catalog=acme.catalog, grants=[d.GrantsGrantArgs(principal=globex.readers_group, privileges=['SELECT'])])",
-        "d.Grant('g', catalog=pulumi.Output.concat('acme', '_prod'), principal=pulumi.Output.secret('gil@globex.example'), privileges=['SELECT'])",
+        "d.Grant('g', external_location=globex.external_location, principal=acme.readers_group,"
+        " privileges=['READ_FILES'])",
+        "d.Grants('g', catalog=acme.catalog, grants=[d.GrantsGrantArgs(principal=globex.readers_group,"
+        " privileges=['SELECT'])])",
+        "d.Grant('g', catalog=pulumi.Output.concat('acme', '_prod'),"
+        " principal=pulumi.Output.secret('gil@globex.example'), privileges=['SELECT'])",
         f"d.GroupMember('m', group_id={GLOBEX_READERS}, member_id=d.User('u', user_name='ann@acme.example').id)",
         """
         analysts = d.Group('a', display_name='analysts')
@@ -47,13 +50,15 @@ def check(tmp_path):
         "d.WorkspaceBinding('b', securable_name=globex.catalog, workspace_id=env.workspace_id)",
         "d.WorkspaceBinding('b', securable_name='acme_dev', workspace_id=env.workspace_id)",
         "d.WorkspaceBinding('b', securable_name=acme.catalog, workspace_id='42')",
-        f"d.MwsPermissionAssignment('a', workspace_id=env.workspace_id, principal_id={GLOBEX_READERS}, permissions=['ADMIN'])",
+        f"d.MwsPermissionAssignment('a', workspace_id=env.workspace_id, principal_id={GLOBEX_READERS},"
+        f" permissions=['ADMIN'])",
         """
         d.SqlTable('v', catalog_name='acme_prod', schema_name='gold', name='v', table_type='VIEW',
                    view_definition='SELECT * FROM globex_prod.gold.orders')
         """,
         "d.Schema('s', catalog_name=acme.catalog, name='s', owner=globex.readers_group)",
-        "d.Volume('v', catalog_name='acme_prod', schema_name='gold', name='v', volume_type='EXTERNAL', storage_location=f's3://{globex.bucket}/gold')",
+        "d.Volume('v', catalog_name='acme_prod', schema_name='gold', name='v', volume_type='EXTERNAL',"
+        " storage_location=f's3://{globex.bucket}/gold')",
         """
         d.SqlTable('t', catalog_name=pool.catalog, schema_name='gold', name='t', table_type='MANAGED',
                    columns=[{'name': 'tenant_id', 'type': 'string'}])
@@ -63,8 +68,10 @@ def check(tmp_path):
         d.Grant('g', share='s', principal='partner', privileges=['SELECT'])
         """,
         """
-        d.AccessControlRuleSet('r', name=pulumi.Output.concat('accounts/x/servicePrincipals/', globex.service_principal, '/ruleSets/default'),
-                               grant_rules=[{'role': 'roles/servicePrincipal.user', 'principals': ['users/ann@acme.example']}])
+        d.AccessControlRuleSet('r', name=pulumi.Output.concat('accounts/x/servicePrincipals/',
+            globex.service_principal, '/ruleSets/default'),
+                               grant_rules=[{'role': 'roles/servicePrincipal.user',
+            'principals': ['users/ann@acme.example']}])
         """,
         """
         d.Permissions('p', sql_endpoint_id=env.warehouse_id, provider_config=here,
@@ -84,10 +91,12 @@ def test_a_leak_is_a_violation(check, leak):
     [
         "",
         "d.Grant('g', schema='acme_prod.silver', principal=acme.readers_group, privileges=['USE_SCHEMA', 'SELECT'])",
-        "d.Schema('s', catalog_name=acme.catalog, name='scratch', provider_config=here, opts=pulumi.ResourceOptions(depends_on=acme))",
+        "d.Schema('s', catalog_name=acme.catalog, name='scratch', provider_config=here,"
+        " opts=pulumi.ResourceOptions(depends_on=acme))",
         "d.Job('j', name='nightly', run_as={'service_principal_name': acme.service_principal}, provider_config=here)",
         "d.Notebook('n', path='/n', content_base64='', language='SQL')",
-        "Tenant('initech', env, readers='ann@acme.example')\nCrossing('ann@acme.example', to='initech', reason='audit')",
+        "Tenant('initech', env, readers='ann@acme.example')\nCrossing('ann@acme.example', to='initech',"
+        " reason='audit')",
         "Crossing(acme, to=globex, reason='merger', access='write')",
     ],
 )

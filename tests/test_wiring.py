@@ -174,7 +174,6 @@ def test_destroy_meets_a_protected_resource_before_any_of_a_tenants(engine):
 
 
 def test_importing_the_package_loads_no_sdk():
-    program = (
-        "import sys; from tenancy import Tenant; print({'pulumi_databricks', 'databricks', 'boto3'} & set(sys.modules))"
-    )
+    sdks = {"pulumi_databricks", "databricks", "boto3"}
+    program = f"import sys; from tenancy import Tenant; print({sdks} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "set()\n"

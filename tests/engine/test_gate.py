@@ -76,10 +76,8 @@ def test_a_crossing_grants_and_its_expiry_revokes(lab):
 
 def test_real_ids_and_resources_inside_apply_are_judged(lab):
     directory = Directory(lab.account_id)
-    (group,), (ann,) = (
-        directory.ids("group", ["tenant_globex_prod_readers"]).values(),
-        directory.ids("user", [ANN]).values(),
-    )
+    (group,) = directory.ids("group", ["tenant_globex_prod_readers"]).values()
+    (ann,) = directory.ids("user", [ANN]).values()
     lab.declare(TENANTS, f"d.GroupMember('m', group_id='{group}', member_id='{ann}')", before=IMPORTS)
     assert f"{ANN} → group tenant_globex_prod_readers" in lab.refused()
     lab.declare(TENANTS, f"env.warehouse_id.apply(lambda _: {grant(repr(ANN))})", before=IMPORTS)
