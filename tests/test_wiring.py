@@ -29,6 +29,7 @@ from tenancy import (
 from tenancy.components.environment import finish
 from tenancy.components.history import History
 from tenancy.components.resources.stack import build
+from tenancy.components.surroundings import Surroundings
 from tenancy.model.planning import plan_project
 from tenancy.model.settings import load_project
 from tests.model.declaring import ORDERS, SETTINGS
@@ -77,7 +78,7 @@ def only_build(env):
     plan = plan_project(env.project, env.program)
     assert plan.problems == ()
     with env.gate.building():
-        outputs = build(env, plan.stacks[env.name], History(), History())
+        outputs = build(env, Surroundings(plan, env.name, None, History(), History()), {})
     env.gate.open_if(lambda written: None)
     return outputs
 
@@ -168,7 +169,7 @@ def test_a_securable_is_managed_through_its_own_workspace_and_never_bound_to_it_
 
 def test_destroy_meets_a_protected_resource_before_any_of_a_tenants(engine):
     members = engine.one("GroupMembers", "acme")
-    acme = [urn for urn, r in engine.requests.items() if r.custom and "acme" in r.name and "shared" not in r.name]
+    acme = [urn for urn, r in engine.requests.items() if r.custom and "acme" in r.name]
     assert engine.requests[members].protect
     assert [urn for urn in acme if not engine.requests[urn].protect and urn not in engine.before(members)] == []
 

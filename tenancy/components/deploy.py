@@ -11,38 +11,40 @@ from tenancy.components.environment import Environment, Outputs
 from tenancy.components.gate import RunRefused
 from tenancy.components.history import History
 from tenancy.components.judging import contested_grants, stand_in_outputs
+from tenancy.components.surroundings import Surroundings
 from tenancy.isolation.handwritten import declared_estate, judge
 from tenancy.isolation.handwritten.resource import HandWritten, Identify
 from tenancy.model import manifest
 from tenancy.model.plan import ProjectPlan, StackPlan
 from tenancy.model.planning import plan_project
-from tenancy.model.problems import MOST_PROBLEMS_SHOWN, Problem, Refused
-from tenancy.model.settings import ACCOUNT_STACK
+from tenancy.model.problems import MOST_PROBLEMS_SHOWN, Refused
 
 
 def deploy(env: Environment) -> Outputs:
     env.require_valid_settings()
     history = History.of_this_stack()
-    settings, credential_problems = preflight.identify_deployer(env.project, history)
+    base = History.of(env.name) if env.cell else history
+    settings, credential_problems = preflight.identify_deployer(env.project, base)
     plan = plan_project(replace(env.project, stacks={**env.project.stacks, env.name: settings}), env.program)
-    stack = plan.stacks[env.name]
-    account = History.of(ACCOUNT_STACK) if manifest.needs_account(stack) else History()
+    around = Surroundings(plan, env.name, env.cell, history, base)
 
-    problems = [*credential_problems, *plan.problems, *_refused_changes(plan, stack, history, account)]
+    problems = [*credential_problems, *plan.problems, *around.refusals()]
     if not credential_problems:
-        problems += preflight.account_problems(stack, history, account)
+        problems += preflight.account_problems(around.stack, history, around.account)
     if problems:
         raise Refused(problems)
-    _announce(stack, history)
+    _announce(around)
+    stack = around.split.whole
     stand_ins = stand_in_outputs(stack)
     env.gate.stand_ins |= {id(output): reduce(getitem, path, stand_ins) for path, output in env.outputs_in_use.items()}
 
     from tenancy.components.resources.stack import build
 
     with env.gate.building():
-        outputs = build(env, stack, history, account)
+        outputs = build(env, around, around.leavers())
     env.gate.open_if(partial(_require_isolation, plan, stack, preflight.identifier(settings.databricks_account_id)))
-    return outputs | {"deployers": list(settings.deployers), "aws_deployers": list(settings.aws_deployers)}
+    deployers = {"deployers": list(settings.deployers), "aws_deployers": list(settings.aws_deployers)}
+    return outputs | deployers | ({"cells": around.cells} if around.cells and not env.cell else {})
 
 
 def _require_isolation(plan: ProjectPlan, stack: StackPlan, identify: Identify, written: list[HandWritten]) -> None:
@@ -54,20 +56,9 @@ def _require_isolation(plan: ProjectPlan, stack: StackPlan, identify: Identify, 
         raise RunRefused(contested)
 
 
-def _refused_changes(plan: ProjectPlan, stack: StackPlan, history: History, account: History) -> list[Problem]:
-    problems = [
-        *manifest.refused_changes(stack, history.manifest, plan.invalid),
-        *manifest.refused_column_changes(stack, history.table_columns),
-        *manifest.missing_from_account(stack, account.manifest),
-    ]
-    if stack.stack == ACCOUNT_STACK and history.manifest:
-        environments = {name: History.of(name).manifest for name in plan.stacks if name != ACCOUNT_STACK}
-        problems += manifest.still_used(stack, history.manifest, environments)
-    return problems
-
-
-def _announce(stack: StackPlan, history: History) -> None:
+def _announce(around: Surroundings) -> None:
     """Says what the engine's own preview cannot show."""
+    stack, history = around.stack, around.history
     for plan in stack.components:
         added, removed = manifest.roster_difference(plan, history.manifest.get(plan.label))
         if added or removed:
@@ -76,5 +67,5 @@ def _announce(stack: StackPlan, history: History) -> None:
         if crossing.expired:
             who = ", ".join(crossing.members)
             pulumi.warn(f"The crossing of {who} to {crossing.to} ended on {crossing.expires}, and grants nothing.")
-    for revocation in preflight.undeclared_grants(stack, history):
+    for revocation in preflight.undeclared_grants(stack, history, around.base):
         pulumi.warn(revocation)

@@ -54,7 +54,7 @@ class Environment:
 
     def __init__(self, project: Project, problems: tuple[Problem, ...] = ()) -> None:
         self.project, self.problems = project, problems
-        self.name, self.settings = project.stack, project.settings
+        self.name, self.cell, self.settings = project.stack, project.cell, project.settings
         self.admin_group = names.admin_group(self.name)
         self.program = Program()
         self.components: dict[str, Component] = {}
@@ -115,7 +115,14 @@ class Environment:
 
     def is_home(self, component: "Component") -> bool:
         """Whether the component's resources are in this stack. Put resources that build on them under this test."""
-        return not self.is_account and component.declared.exists_in(self.name)
+        declared = component.declared
+        in_cell = declared.arguments_in(self.name).get("cell") == self.cell
+        return in_cell and not self.is_account and declared.exists_in(self.name)
+
+    @property
+    def is_base(self) -> bool:
+        """True in one stack of each environment: put resources that belong to no tenant under this test."""
+        return not self.is_account and self.cell is None
 
     @property
     def is_account(self) -> bool:
@@ -139,8 +146,8 @@ class Environment:
     def output(self, *path: str) -> pulumi.Output[str]:
         """One of the stack's outputs, for use inside the block."""
         if self.is_account or (path[0] == "tenants" and path[1] not in self.components):
-            fix = "Put what uses it under `if env.is_home(tenant):`, or `if not env.is_account:`."
-            raise RunRefused([Problem(call_site(), f"stack {self.name} has no {'.'.join(path)}", fix)])
+            fix = "Put what uses it under `if env.is_home(tenant):`, or `if env.is_base:`."
+            raise RunRefused([Problem(call_site(), f"stack {pulumi.get_stack()} has no {'.'.join(path)}", fix)])
         if path not in self.outputs_in_use:
             # In a box, so that `from_input` does not wait for every output in order to hand over one.
             boxed: pulumi.Output[Any] = pulumi.Output.from_input(self._boxed_outputs())

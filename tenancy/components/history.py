@@ -1,6 +1,7 @@
 """What a stack's state says is deployed, read through the engine."""
 
-from collections.abc import Iterator
+import asyncio
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,6 +11,7 @@ from pulumi.runtime.rpc import UNKNOWN
 from pulumi.runtime.sync_await import _sync_await
 
 from tenancy.model.manifest import Manifest, Record
+from tenancy.model.packing import unpack
 from tenancy.model.plan import MetastorePlan
 
 RECORD_OUTPUT = "record"
@@ -28,18 +30,26 @@ class History:
         # Asked for the resources of a stack without state, some engines crash. An ID is known only if there is state.
         engine = pulumi.ProviderResource("pulumi", "engine")
         has_state = _sync_await(engine.id.future()) not in (None, UNKNOWN)
-        return cls(_resources(pulumi.get_stack(), engine) if has_state else (), engine)
+        return cls(_sync_await(_resources(pulumi.get_stack(), engine)) if has_state else (), engine)
 
     @classmethod
     def of(cls, stack: str) -> "History":
-        """Another stack's. Unlike a stack reference, this survives a stack that does not exist."""
-        try:
-            exported = _ask("readStackOutputs", {"name": _qualified(stack)})
-        except Exception as error:
-            if "unknown stack" not in str(error):
-                raise
-            return cls()
-        return cls(_resources(stack) if exported else ())
+        return cls.of_each([stack])[0]
+
+    @classmethod
+    def of_each(cls, stacks: Iterable[str]) -> list["History"]:
+        """Other stacks'. Unlike a stack reference, this survives a stack that does not exist."""
+
+        async def read(stack: str) -> History:
+            try:
+                exported = await _ask("readStackOutputs", {"name": _qualified(stack)})
+            except Exception as error:
+                if "unknown stack" not in str(error):
+                    raise
+                return cls()
+            return cls(await _resources(stack) if exported else ())
+
+        return list(_sync_await(asyncio.gather(*map(read, stacks))))
 
     def outputs_of(self, type_name: str) -> Iterator[dict[str, Any]]:
         """`type_name` is the last part of a type token, such as `Grants`."""
@@ -65,6 +75,28 @@ class History:
             if grants.get(kind)
         }
 
+    @property
+    def cells(self) -> list[str]:
+        return [cell for record in self.manifest.values() for cell in record.cells]
+
+    @cached_property
+    def members(self) -> dict[str, list[str]]:
+        """Who was last declared in each group."""
+        return {name: unpack(packed) for r in self.outputs_of("Revocations") for name, packed in r["groups"].items()}
+
+    @cached_property
+    def group_ids(self) -> dict[str, str]:
+        """Of the groups whose members are in place."""
+        return {name: r["ids"][f"group:{name}"] for r in self.outputs_of("GroupMembers") for name in r["groups"]}
+
+    @property
+    def exports(self) -> dict[str, Any]:
+        return next(self.outputs_of("Stack"), {})
+
+    @cached_property
+    def workspace_urls(self) -> dict[str, str]:
+        return {found["workspaceId"]: found["workspaceUrl"] for found in self.outputs_of("MwsWorkspaces")}
+
     def metastore_id(self, plan: MetastorePlan) -> str | None:
         """Asked of the account stack's history."""
         created = (found["metastoreId"] for found in self.outputs_of("Metastore") if found["name"] == plan.name)
@@ -74,14 +106,18 @@ class History:
         return next(str(found["arn"]) for found in self.outputs_of("Key") if found["name"] == alias)
 
 
-def _resources(stack: str, engine: pulumi.ProviderResource | None = None) -> tuple[dict[str, Any], ...]:
-    return tuple(_ask("readStackResourceOutputs", {"stackName": _qualified(stack)}, engine).values())
+async def _resources(stack: str, engine: pulumi.ProviderResource | None = None) -> tuple[dict[str, Any], ...]:
+    by_urn = await _ask("readStackResourceOutputs", {"stackName": _qualified(stack)}, engine)
+    return tuple(by_urn.values())
 
 
 def _qualified(stack: str) -> str:
     return f"{pulumi.get_organization()}/{pulumi.get_project()}/{stack}"
 
 
-def _ask(function: str, arguments: dict[str, str], engine: pulumi.ProviderResource | None = None) -> dict[str, Any]:
-    answer = pulumi.runtime.invoke(f"pulumi:pulumi:{function}", arguments, pulumi.InvokeOptions(provider=engine))
-    return dict((answer.value or {}).get("outputs") or {})
+async def _ask(
+    function: str, arguments: dict[str, str], engine: pulumi.ProviderResource | None = None
+) -> dict[str, Any]:
+    options = pulumi.InvokeOptions(provider=engine)
+    answer = await pulumi.runtime.invoke_async(f"pulumi:pulumi:{function}", arguments, options)
+    return dict((answer or {}).get("outputs") or {})

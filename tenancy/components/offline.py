@@ -8,11 +8,11 @@ import runpy
 import subprocess
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir, contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -28,8 +28,9 @@ from tenancy.components.judging import contested_grants, stand_in_outputs
 from tenancy.isolation.estate import Estate
 from tenancy.isolation.findings import Analysis
 from tenancy.isolation.handwritten import declared_estate, judge
-from tenancy.isolation.handwritten.resource import Inputs, issued
+from tenancy.isolation.handwritten.resource import HandWritten, Inputs, issued
 from tenancy.isolation.ownership import Ownership
+from tenancy.model.cells import cells_of, stack_name
 from tenancy.model.fields import PLACEHOLDER
 from tenancy.model.plan import ProjectPlan
 from tenancy.model.planning import plan_project
@@ -40,15 +41,42 @@ _DEPLOYERS = ("deployers", "aws_deployers")
 
 
 @dataclass(frozen=True)
+class Run:
+    """The program, run once as one stack."""
+
+    written: list[HandWritten]
+    registered: Mapping[tuple[str, str], str]
+    """The inputs of every resource that it made itself, of any provider, by type and name."""
+    looked_up: bool
+    """It called a provider's function, whose real answer is not known here."""
+
+
+@dataclass(frozen=True)
 class ReadProgram:
     stack: str
     plan: ProjectPlan
-    estate: Estate
-    ownership: Ownership
+    runs: Mapping[str | None, Run]
+    """By cell. None is the base stack."""
+
+    @property
+    def written(self) -> list[HandWritten]:
+        return [resource for run in self.runs.values() for resource in run.written]
+
+    @property
+    def estate(self) -> Estate:
+        return self._declared[0]
+
+    @property
+    def ownership(self) -> Ownership:
+        return self._declared[1]
 
     @cached_property
     def analysis(self) -> Analysis:
         return judge(self.plan, self.stack, self.estate, self.ownership)
+
+    @cached_property
+    def _declared(self) -> tuple[Estate, Ownership]:
+        return declared_estate(self.plan, self.stack, self.written, lambda kind, id_: None, final=True)
 
 
 def stacks_in(folder: Path) -> list[str]:
@@ -56,7 +84,15 @@ def stacks_in(folder: Path) -> list[str]:
 
 
 def stack_outputs(folder: Path, stack: str) -> dict[str, Any] | None:
-    """None if the stack is not deployed."""
+    """An environment's outputs, with the tenants of all its cells. None if it is not deployed."""
+    if outputs := own_outputs(folder, stack):
+        with ThreadPoolExecutor() as pool:
+            for cell in pool.map(lambda cell: own_outputs(folder, stack_name(stack, cell)), outputs.get("cells", ())):
+                outputs["tenants"] |= cell["tenants"] if cell else {}
+    return outputs
+
+
+def own_outputs(folder: Path, stack: str) -> dict[str, Any] | None:
     command = ["pulumi", "stack", "output", "--json", "--non-interactive", "--stack", stack]
     try:
         result = subprocess.run(command, cwd=folder, capture_output=True, text=True)
@@ -72,38 +108,51 @@ def stack_outputs(folder: Path, stack: str) -> dict[str, Any] | None:
 
 def read_program(folder: Path, stack: str, *, deployed: bool = False) -> ReadProgram:
     """With `deployed`, each stack's deployers are those of its last update. Raises `Refused`."""
-    folder = folder.resolve()
+    folder, stack = folder.resolve(), stack.partition(".")[0]
     if stack not in (stacks := stacks_in(folder)):
         fix = suggest(stack, stacks) if stacks else "Run this in a project's folder; `tenancy init DIR` makes one."
         raise Refused([Problem(stack_file(stack), "there is no such file with tenancy settings", fix)])
-    finished: list[tuple[Environment, ProjectPlan]] = []
 
-    def plan_only(env: Environment) -> Outputs:
+    @cache
+    def make_plan() -> ProjectPlan:
+        env = environments[0]
         env.require_valid_settings()
         plan = plan_project(_as_deployed(env.project, folder) if deployed else env.project, env.program)
         if plan.problems:
             raise Refused(plan.problems)
-        finished.append((env, plan))
-        env.gate.open_if(lambda written: None)
-        return stand_in_outputs(plan.stacks[stack])
+        return plan
 
-    context = contextvars.Context()
-    context.run(finish.set, plan_only)
-    context.run(lambda: asyncio.run(_run(folder, stack)))
-    if len(finished) != 1:
-        what = f"the program has {len(finished)} `with Environment.from_stack()` blocks for stack {stack}"
-        raise Refused([Problem("__main__.py", what, "Declare everything in one.")])
-    env, plan = finished[0]
-    written = env.gate.tracer.plain()
-    read = ReadProgram(stack, plan, *declared_estate(plan, stack, written, lambda kind, id_: None, final=True))
-    if (contested := list(contested_grants(plan.stacks[stack], written))) and read.analysis.verdict != "violation":
+    stand_ins = cache(lambda: stand_in_outputs(make_plan().stacks[stack]))
+    environments: list[Environment] = []
+
+    def plan_only(env: Environment) -> Outputs:
+        environments.append(env)
+        env.gate.open_if(lambda written: None)
+        return stand_ins() if env.outputs_in_use or not env.cell else {}
+
+    def run_as(cell: str | None) -> Run:
+        engine, before, context = _StandIns(), len(environments), contextvars.Context()
+        context.run(finish.set, plan_only)
+        context.run(lambda: asyncio.run(_run(folder, stack_name(stack, cell), engine)))
+        if (blocks := len(environments) - before) != 1:
+            what = f"the program has {blocks} `with Environment.from_stack()` blocks for stack {stack}"
+            raise Refused([Problem("__main__.py", what, "Declare everything in one.")])
+        return Run(environments[-1].gate.tracer.plain(), engine.registered, engine.looked_up)
+
+    runs: dict[str | None, Run] = {None: run_as(None)}
+    plan = make_plan()
+    # What the program writes under `if env.is_home(tenant)` shows only when it runs as that tenant's cell.
+    runs |= {cell: run_as(cell) for cell in cells_of(plan.stacks[stack])}
+    read = ReadProgram(stack, plan, runs)
+    contested = list(contested_grants(plan.stacks[stack], read.written))
+    if contested and read.analysis.verdict != "violation":
         raise Refused(contested)
     return read
 
 
 def _as_deployed(project: Project, folder: Path) -> Project:
     with ThreadPoolExecutor() as pool:
-        outputs = pool.map(lambda stack: stack_outputs(folder, stack) or {}, project.stacks)
+        outputs = pool.map(lambda stack: own_outputs(folder, stack) or {}, project.stacks)
     stacks = {
         stack: own.model_copy(update={key: getattr(own, key) or tuple(exported.get(key, ())) for key in _DEPLOYERS})
         for (stack, own), exported in zip(project.stacks.items(), outputs, strict=True)
@@ -114,11 +163,19 @@ def _as_deployed(project: Project, folder: Path) -> Project:
 class _StandIns(pulumi.runtime.Mocks):
     """Answers for the engine: a resource has the inputs that it was given, and stand-ins for its IDs."""
 
+    def __init__(self) -> None:
+        self.registered: dict[tuple[str, str], str] = {}
+        self.looked_up = False
+
     def new_resource(self, args: MockResourceArgs) -> tuple[str, dict[str, Any]]:
+        self.looked_up |= bool(args.resource_id)
+        if args.custom:
+            self.registered[args.typ, args.name] = json.dumps(args.inputs, sort_keys=True, default=repr)
         outputs = _with_stand_ins(args.typ.rpartition(":")[2], args.inputs)
         return args.resource_id or outputs.get("id") or args.name, outputs
 
     def call(self, args: MockCallArgs) -> tuple[dict[str, Any], list[tuple[str, str]]]:
+        self.looked_up = True
         return _with_stand_ins(args.token.rpartition(":get")[2], args.args), []
 
 
@@ -127,14 +184,15 @@ def _with_stand_ins(kind: str, inputs: dict[str, Any]) -> dict[str, Any]:
     return {to_camel(key): value for key, value in stand_ins.items()} | inputs
 
 
-async def _run(folder: Path, stack: str) -> None:
+async def _run(folder: Path, stack: str, engine: _StandIns) -> None:
     project = _read_yaml(folder / "Pulumi.yaml")
     name, main = str(project.get("name", "project")), folder / str(project.get("main", ""))
-    config = _read_yaml(stack_files_folder(folder) / stack_file(stack)).get("config") or {}
+    file = stack_files_folder(folder) / stack_file(stack)
+    config = (_read_yaml(file).get("config") if file.exists() else None) or {}
     # Pulumi keeps these for the life of a process, which here may read several programs.
     settings.SETTINGS.outputs.clear()
     settings.set_root_resource(None)  # type: ignore[arg-type]
-    pulumi.runtime.set_mocks(_StandIns(), name, stack, preview=False, organization="organization")
+    pulumi.runtime.set_mocks(engine, name, stack, preview=False, organization="organization")
     pulumi.runtime.set_all_config(dict(_as_engine_config(name, {**(project.get("config") or {}), **config})))
     try:
         with _inside(main if main.is_dir() else main.parent):

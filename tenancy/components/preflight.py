@@ -87,7 +87,9 @@ def _directory_problems(stack: StackPlan, history: History, directory: Directory
     new = own.keys() - {group["displayName"] for group in history.outputs_of("Group")}
     for name in sorted(directory.ids("group", new)):
         what = f"the account has a group {name!r} already, whose members would get this access"
-        yield Problem(own[name].where, what, "Rename or delete that group, or use another name here.")
+        yield Problem(
+            own[name].where, what, "Rename or delete it. If the tenant is changing cell, run `tenancy move-cell`."
+        )
 
     named: dict[str, dict[str, str]] = {"group": {}, "application": {}, "user": {}}
     for plan in stack.components:
@@ -148,13 +150,14 @@ def _includes(owner: str, settings: Settings, directory: Directory) -> bool:
     return bool(wanted & directory.nested_members(owner))
 
 
-def undeclared_grants(stack: StackPlan, history: History) -> Iterator[str]:
+def undeclared_grants(stack: StackPlan, history: History, base: History) -> Iterator[str]:
     """An update of `Grants` revokes whatever it finds beside its own, and the preview does not show that."""
-    urls = {workspace["workspaceId"]: workspace["workspaceUrl"] for workspace in history.outputs_of("MwsWorkspaces")}
+    urls = history.workspace_urls | base.workspace_urls
     for plan in stack.components:
         if not (catalog := plan.tenant.catalog if plan.tenant else plan.catalog and plan.catalog.name):
             continue
-        route = history.grants.get(("catalog", catalog), {}).get("providerConfig", {}).get("workspaceId")
+        on_catalog = history.grants.get(("catalog", catalog)) or base.grants.get(("catalog", catalog), {})
+        route = on_catalog.get("providerConfig", {}).get("workspaceId")
         for kind, name, grants in securables_of(plan) if route in urls else ():
             stored = history.grants.get((kind, name), {}).get("grants", ())
             declared = {principal: set(privileges) for principal, privileges in grants.items()}

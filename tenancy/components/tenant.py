@@ -32,6 +32,8 @@ class TenantOptions(DataOptions, total=False):
     """Features that rule out row filters and masks. A conflict is refused at preview."""
     probe: ByEnvironment[bool]
     """With False, `tenancy prove` neither signs in as the tenant nor makes a canary for it."""
+    cell: ByEnvironment[str]
+    """Puts its resources into the stack `<environment>.<cell>`. About 25 tenants to a cell keep updates quick."""
     status: ByEnvironment[Status]
     """A suspended tenant keeps its data and loses all access. A purging one may then be removed, with its data."""
 

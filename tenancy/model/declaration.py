@@ -13,13 +13,13 @@ from tenancy.model.problems import Problem, problems_in
 
 T = TypeVar("T")
 
-_PACKAGE = str(Path(__file__).parents[1])
+_LIBRARIES = ("tenancy", "pulumi", "pulumi_databricks")
 
 
 def call_site() -> str:
     """The user's line that led here, such as `__main__.py:12`."""
     frame = sys._getframe(1)
-    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in _LIBRARIES:
         frame = frame.f_back
     return f"{Path(frame.f_code.co_filename).name}:{frame.f_lineno}"
 

@@ -68,6 +68,7 @@ check_role_arn = matching(
     "Write it in full, with no wildcard: 'arn:aws:iam::111122223333:role/name'.",
 )
 check_region = matching(r"(?!cn-)[a-z]{2}-[a-z]+-\d", "a commercial AWS region", "Write it like 'us-east-1'.")
+check_cell = matching("[a-z0-9]{1,40}", "a cell's name", "Use lower-case letters and digits, such as 'b' or 'eu1'.")
 check_workspace_id = matching(r"[1-9]\d*", "a workspace ID", "Use the number that the account console shows.")
 
 Id = Annotated[str, AfterValidator(check_id)]

@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from tenancy.model.cells import stack_name
 from tenancy.model.fields import Status
 from tenancy.model.packing import pack, unpack
 from tenancy.model.plan import ComponentPlan, Kind, StackPlan
@@ -13,6 +14,9 @@ from tenancy.model.roster import folded
 from tenancy.model.settings import ACCOUNT_STACK
 
 MANY_REMOVALS = 10
+# A rollout recognises these two refusals by their words, since they are about order and no one's mistake.
+ACCOUNT_GOES_LAST = "the account stack goes last"
+BASE_GOES_FIRST = "the base stack goes first"
 
 
 class Record(BaseModel):
@@ -32,6 +36,8 @@ class Record(BaseModel):
     uses: list[str] = []
     """What it needs of the account stack's `holds`."""
     aws_deployers: list[str] = []
+    cells: list[str] = []
+    """It and `aws_deployers` are kept in the record of the environment itself."""
 
     def roster_statuses(self) -> dict[str, Status]:
         return dict(unpack(self.roster or []))
@@ -45,7 +51,7 @@ Manifest = Mapping[str, Record]
 """Records by label."""
 
 
-def record_of(plan: ComponentPlan, stack: StackPlan) -> Record:
+def record_of(plan: ComponentPlan) -> Record:
     roster = plan.pool.roster if plan.pool else None
     return Record(
         kind=plan.kind,
@@ -55,7 +61,6 @@ def record_of(plan: ComponentPlan, stack: StackPlan) -> Record:
         holds={name: "purging" if purging or plan.purging else "kept" for name, purging in _holds(plan)},
         roster=None if roster is None else pack((tenant.key, tenant.status) for tenant in roster),
         uses=list(_uses(plan)),
-        aws_deployers=list(stack.settings.aws_deployers) if plan is stack.components[0] else [],
     )
 
 
@@ -103,23 +108,40 @@ def _uses(plan: ComponentPlan) -> Iterator[str]:
             yield f"key {storage.bucket.name}"
 
 
-def refused_changes(stack: StackPlan, deployed: Manifest, invalid: frozenset[str]) -> Iterator[Problem]:
-    planned = {plan.label: plan for plan in stack.components}
+def refused_removals(
+    environment: StackPlan, cell: str | None, deployed: Manifest, invalid: frozenset[str]
+) -> Iterator[Problem]:
+    """`deployed` is the manifest of `cell`, or of the base stack."""
+    declared = {plan.label: plan for plan in environment.components}
     for label, before in deployed.items():
-        if plan := planned.get(label):
-            yield from _changes(before, record_of(plan, stack), plan.where)
-        elif before.status != "purging" and before.name not in invalid:
+        plan = declared.get(label)
+        if plan and plan.cell != cell:
             yield Problem(
-                f"{label} in {stack.stack}",
+                plan.where,
+                f"its cell would change, but its state is still in stack {stack_name(environment.stack, cell)}",
+                f"Run `tenancy move-cell {environment.stack} {plan.name}`, which touches no cloud object.",
+            )
+        elif not plan and before.status != "purging" and before.name not in invalid:
+            yield Problem(
+                f"{label} in {stack_name(environment.stack, cell)}",
                 "it is deployed but no longer declared here; removing or renaming it would delete its data",
                 'Put it back. To delete it, set status="purging", run `pulumi up`, and then remove it. '
                 'To cut off a tenant and keep the data, set status="suspended".',
             )
+
+
+def refused_changes(
+    stack: StackPlan, deployed: Manifest, invalid: frozenset[str], environment: StackPlan
+) -> Iterator[Problem]:
+    """`stack` is one stack's part of `environment`."""
+    yield from refused_removals(environment, stack.components[0].cell, deployed, invalid)
     for plan in stack.components:
         if plan.pool:
             yield from _roster_changes(plan, deployed.get(plan.label))
             yield from _keys_still_in_use(plan, stack, deployed)
-        if plan.label not in deployed:
+        if before := deployed.get(plan.label):
+            yield from _changes(before, record_of(plan), plan.where)
+        else:
             yield from _tables_not_there_yet(plan)
 
 
@@ -222,5 +244,5 @@ def still_used(account: StackPlan, deployed: Manifest, environments: Mapping[str
     for environment, manifest in environments.items():
         for record in manifest.values():
             for name in leaving.intersection(record.uses):
-                fix = f"Purge it from {environment} first; the account stack goes last."
+                fix = f"Purge it from {environment} first; {ACCOUNT_GOES_LAST}."
                 yield Problem(f"{record.label} in {environment}", f"it still uses the {name}", fix)

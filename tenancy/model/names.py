@@ -68,6 +68,10 @@ def group(kind: Literal["tenant", "catalog", "pool"], name: str, environment: st
     return f"{kind}_{name}_{environment}_{role}"
 
 
+def tenant_groups_pattern(environment: str) -> str:
+    return rf"tenant_\w+_{environment}_(readers|writers)"
+
+
 def key_group_prefix(pool: str, environment: str) -> str:
     """A row filter appends a row's key to this. No ID contains the double underscore."""
     return f"pool_{pool}_{environment}__"

@@ -29,6 +29,8 @@ def stack_outputs(
             described["groups"] = groups
         if plan.tenant:
             described |= {"isolation": plan.tenant.strategy, "status": plan.status, **workspaces[plan.home]}
+            if plan.cell:
+                described["cell"] = plan.cell
             if plan.tenant.key is not None:
                 described["key"] = plan.tenant.key
         return described

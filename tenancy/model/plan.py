@@ -13,7 +13,15 @@ from tenancy.model.problems import Problem
 from tenancy.model.settings import ClassicWorkspace, Settings
 
 Kind = Literal[
-    "Account", "Environment", "EnvironmentCatalogs", "SharedCatalog", "SchemaPool", "RowPool", "Tenant", "TenantStorage"
+    "Account",
+    "Environment",
+    "Cell",
+    "EnvironmentCatalogs",
+    "SharedCatalog",
+    "SchemaPool",
+    "RowPool",
+    "Tenant",
+    "TenantStorage",
 ]
 Strategy = Literal["metastore", "catalog", "schema", "rows"]
 Grants = Mapping[str, tuple[str, ...]]
@@ -26,6 +34,8 @@ class GroupPlan:
     members: tuple[str, ...]
     removable: bool = False
     """May leave the plan while its component stays."""
+    others: str | None = None
+    """A pattern for the names of members that another of the environment's stacks puts in."""
 
 
 @dataclass(frozen=True)
@@ -248,6 +258,11 @@ class ComponentPlan:
     home: str = ""
     """The workspace through which its securables are managed, and to which they are therefore bound."""
     tags: Mapping[str, str] = field(default_factory=dict)
+    cell: str | None = None
+    joins: tuple[GroupPlan, ...] = ()
+    """A cell's members of the base stack's groups. It and `read_only_catalogs` are set in one stack's part only."""
+    read_only_catalogs: tuple[str, ...] = ()
+    """The shared catalogs that are bound to the component's own workspace."""
     tenant: TenantPlan | None = None
     pool: PoolPlan | None = None
     groups: tuple[GroupPlan, ...] = ()

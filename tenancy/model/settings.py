@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -114,7 +114,9 @@ class Project:
 
     name: str
     stack: str
+    """An environment, or the account stack."""
     stacks: Mapping[str, Settings]
+    cell: str | None = None
 
     @property
     def settings(self) -> Settings:
@@ -138,7 +140,7 @@ def stack_files_folder(project_folder: Path) -> Path:
 
 
 def read_stack_files(folder: Path) -> dict[str, dict[str, Any]]:
-    """The `tenancy:` keys of each stack that has some, without the namespace."""
+    """The `tenancy:` keys of each stack that has some, without the namespace. Cells have none of their own."""
     stacks = {}
     for path in sorted(folder.glob(stack_file("*"))):
         try:
@@ -152,17 +154,28 @@ def read_stack_files(folder: Path) -> dict[str, dict[str, Any]]:
             for key, value in keys
             if key.startswith(NAMESPACE) and not (isinstance(value, dict) and "secure" in value)
         }
-        if values:
-            stacks[path.name.removeprefix("Pulumi.").removesuffix(".yaml")] = values
+        stack = path.name.removeprefix("Pulumi.").removesuffix(".yaml")
+        if values and "." not in stack:
+            stacks[stack] = values
     return stacks
 
 
 def unconfigured_project(name: str, stack: str) -> Project:
-    return Project(name, stack, {stack: Settings.model_validate(_UNKNOWN)})
+    environment, _, cell = stack.partition(".")
+    return Project(name, environment, {environment: Settings.model_validate(_UNKNOWN)}, cell or None)
 
 
 def load_project(name: str, stack: str, stacks: Mapping[str, Mapping[str, Any]]) -> Project:
-    """Validates every stack's values. Raises `Refused`."""
+    """Validates every stack's values. A cell takes its environment's. Raises `Refused`."""
+    if "." in stack:
+        environment, _, cell = stack.partition(".")
+        if environment == ACCOUNT_STACK or environment not in stacks:
+            what = f"it is a cell of {environment!r}, which is not an environment with a stack file"
+            raise Refused([Problem(f"stack {stack}", what, "Name a cell's stack like 'prod.b'.")])
+        # A value that is a secret in the environment's file can be read only if it is set for the cell again.
+        environments = {other: own for other, own in stacks.items() if other != stack}
+        environments[environment] = {**stacks.get(stack, {}), **stacks[environment]}
+        return replace(load_project(name, environment, environments), cell=cell)
     keys = [to_camel(field) for section in (Settings, Quotas, ClassicWorkspace) for field in section.model_fields]
     problems: list[Problem] = []
     loaded = {}

@@ -24,6 +24,8 @@ class Provider(ResourceProvider, Generic[I]):
     inputs: type[I]
     identity: ClassVar[tuple[str, ...]]
     """The inputs that name the object. A change to one replaces it."""
+    advisory: ClassVar[tuple[str, ...]] = ()
+    """The inputs that only inform an update, and never cause one."""
 
     def apply(self, wanted: I, before: I | None) -> Props | None:
         """Creates or repairs the object, and may be run twice. Returns further outputs, and `id` to set the ID."""
@@ -41,7 +43,8 @@ class Provider(ResourceProvider, Generic[I]):
         sys.tracebacklimit = 0
 
     def diff(self, _id: str, _olds: Props, _news: Props) -> DiffResult:
-        changed = [key for key in self.inputs.model_fields if _olds.get(key) != _news.get(key)]
+        compared = (key for key in self.inputs.model_fields if key not in self.advisory)
+        changed = [key for key in compared if _olds.get(key) != _news.get(key)]
         return DiffResult(changes=bool(changed), replaces=[key for key in changed if key in self.identity])
 
     def create(self, props: Props) -> CreateResult:

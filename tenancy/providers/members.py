@@ -1,7 +1,8 @@
 """Who is in which account group. Revoking is an update here, because Pulumi deletes last, and not after an error."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
+from re import fullmatch
 
 from tenancy.clients import CloudError
 from tenancy.clients.directory import Directory
@@ -24,6 +25,15 @@ class GroupMembersInputs(MembersInputs):
     ids: dict[str, str]
     """SCIM IDs of the groups and service principals that this stack creates, by member."""
     create_people: bool
+    others: dict[str, str]
+    """By group, a pattern for the names of members that another stack puts in."""
+
+    def present(self, directory: Directory, group: str, declared: Container[str | None]) -> dict[str, str]:
+        """The group's live members by ID, without those that are another stack's business."""
+        members, pattern = directory.members(self.id_of(group)), self.others.get(group)
+        return {
+            id_: name for id_, name in members.items() if id_ in declared or not (pattern and fullmatch(pattern, name))
+        }
 
     def id_of(self, group: str) -> str:
         return self.ids[group_member(group)]
@@ -41,10 +51,11 @@ class GroupMembersProvider(Provider[GroupMembersInputs]):
     def apply(self, wanted: GroupMembersInputs, before: GroupMembersInputs | None) -> None:
         directory = Directory(wanted.account_id)
         ids = _resolve(directory, wanted.everyone(), wanted.ids)
-        live = {group: directory.members(wanted.id_of(group)).keys() for group in wanted.groups}
-        for group, present in live.items():
+        live = {}
+        for group in wanted.groups:
             declared = {ids.get(member) for member in wanted.members_of(group)}
-            directory.remove_members(wanted.id_of(group), [id_ for id_ in present if id_ not in declared])
+            live[group] = wanted.present(directory, group, declared).keys()
+            directory.remove_members(wanted.id_of(group), [id_ for id_ in live[group] if id_ not in declared])
 
         unknown = sorted(wanted.everyone() - ids.keys())
         people = [member for member in unknown if wanted.create_people and split_member(member)[0] == "user"]
@@ -56,29 +67,31 @@ class GroupMembersProvider(Provider[GroupMembersInputs]):
 
     def observe(self, wanted: GroupMembersInputs, id_: str) -> Props:
         directory = Directory(wanted.account_id)
-        member_by_id = {id_: member for member, id_ in _resolve(directory, wanted.everyone(), wanted.ids).items()}
-        groups = {}
+        ids = _resolve(directory, wanted.everyone(), wanted.ids)
+        member_by_id, groups = {id_: member for member, id_ in ids.items()}, {}
         for group in wanted.groups:
-            live = directory.members(wanted.id_of(group))
+            live = wanted.present(directory, group, {ids.get(member) for member in wanted.members_of(group)})
             groups[group] = pack(sorted(member_by_id.get(id_, f"{name} ({id_})") for id_, name in live.items()))
         return {"groups": groups}
 
 
-class RevocationsProvider(Provider[MembersInputs]):
+class RevocationsInputs(MembersInputs):
+    leavers: dict[str, list[str] | str]
+
+
+class RevocationsProvider(Provider[RevocationsInputs]):
     """Takes out of every group whoever is no longer declared in it, before anything else in the stack runs.
 
     It depends on nothing, so no unrelated failure keeps a leaver in, and a person who moves is never in two tenants.
     """
 
-    inputs = MembersInputs
+    inputs = RevocationsInputs
     identity = ("account_id",)
+    # Empty again on the next run, which must change nothing.
+    advisory = ("leavers",)
 
-    def apply(self, wanted: MembersInputs, before: MembersInputs | None) -> None:
-        leavers = (
-            {group: before.members_of(group) - wanted.members_of(group) for group in before.groups} if before else {}
-        )
-        leavers = {group: members for group, members in leavers.items() if members}
-        if not leavers:
+    def apply(self, wanted: RevocationsInputs, before: RevocationsInputs | None) -> None:
+        if not (leavers := {group: unpack(members) for group, members in wanted.leavers.items()}):
             return
         directory = Directory(wanted.account_id)
         ids = _resolve(directory, set().union(*leavers.values()), {})

@@ -63,9 +63,9 @@ def problems(*lines, **options):
 def refusals(before, after, **options):
     """What is refused when the program `before` is deployed and changes to `after`."""
     deployed, plan = project_plan(*before).stacks["prod"], project_plan(*after, **options)
-    records = {component.label: manifest.record_of(component, deployed) for component in deployed.components}
+    records = {component.label: manifest.record_of(component) for component in deployed.components}
     stored = {label: manifest.Record.model_validate_json(record.model_dump_json()) for label, record in records.items()}
-    return "\n".join(map(str, manifest.refused_changes(plan.stacks["prod"], stored, plan.invalid)))
+    return "\n".join(map(str, manifest.refused_changes(plan.stacks["prod"], stored, plan.invalid, plan.stacks["prod"])))
 
 
 def members(component):

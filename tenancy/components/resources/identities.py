@@ -1,6 +1,6 @@
 """Account groups, service principals, and who is in which group."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 import pulumi
 import pulumi_databricks as databricks
@@ -15,7 +15,8 @@ from tenancy.model.plan import GroupPlan
 def build_identities(site: Site) -> None:
     for group in site.plan.groups:
         options = site.databricks(removable=group.removable)
-        site.built.groups[group.name] = site.add(databricks.Group(group.name, display_name=group.name, opts=options))
+        created = site.add(databricks.Group(group.name, display_name=group.name, opts=options))
+        site.built.groups[group.name], site.built.group_ids[group.name] = created, created.id
     if principal := site.plan.service_principal:
         site.built.service_principals[principal.name] = site.add(
             databricks.ServicePrincipal(
@@ -28,7 +29,7 @@ def build_identities(site: Site) -> None:
         )
 
 
-def build_revocations(site: Site) -> Revocations:
+def build_revocations(site: Site, leavers: Mapping[str, list[str]]) -> Revocations:
     stack = site.built.stack
     # A deployer leaves a group only through that group's own resource: a purge still needs it after this one has run.
     groups = {
@@ -37,17 +38,19 @@ def build_revocations(site: Site) -> Revocations:
         for group in plan.groups
     }
     options = site.options(*filter(None, [site.built.history.witness]))
-    return site.add(Revocations(stack.stack, options, account_id=site.account_id, groups=groups))
+    leaving = {group: pack(members) for group, members in leavers.items()}
+    return site.add(Revocations(stack.stack, options, account_id=site.account_id, groups=groups, leavers=leaving))
 
 
-def build_members(site: Site, name: str, groups: Iterable[GroupPlan], after: Iterable[pulumi.Resource]) -> GroupMembers:
+def build_members(site: Site, name: str, groups: Sequence[GroupPlan], after: Iterable[pulumi.Resource]) -> GroupMembers:
     members = {group.name: sorted(set(group.members)) for group in groups}
-    ours = {"group": site.built.groups, "service_principal": site.built.service_principals}
-    ids = {}
+    ids: dict[str, pulumi.Input[str]] = {}
     for member in {*map(group_member, members), *(member for listed in members.values() for member in listed)}:
         kind, principal = split_member(member)
-        if resource := ours.get(kind, {}).get(principal):  # type: ignore[attr-defined]
-            ids[member] = resource.id
+        if kind == "service_principal":
+            ids[member] = site.built.service_principals[principal].id
+        elif kind == "group" and principal in site.built.group_ids:
+            ids[member] = site.built.group_ids[principal]
     return site.add(
         GroupMembers(
             name,
@@ -56,6 +59,7 @@ def build_members(site: Site, name: str, groups: Iterable[GroupPlan], after: Ite
             account_id=site.account_id,
             groups={group: pack(listed) for group, listed in members.items()},
             ids=ids,
+            others={group.name: group.others for group in groups if group.others},
             create_people=site.built.stack.settings.create_people,
         )
     )

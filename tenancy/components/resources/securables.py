@@ -24,20 +24,23 @@ def build_catalog(site: Site, plan: CatalogPlan, location: databricks.ExternalLo
         opts=site.databricks(once_isolated(location)),
     )
     add_securable(site, "catalog", plan.name, catalog, plan.grants)
-    # None for the home workspace: the provider binds that itself, and deleting a second binding would cut it off.
-    for workspace in plan.read_only_workspaces:
-        other = site.built.workspaces[workspace]
-        site.add(
-            databricks.WorkspaceBinding(
-                f"{plan.name}/{workspace}",
-                securable_name=plan.name,
-                securable_type="catalog",
-                workspace_id=other.id,
-                binding_type="BINDING_TYPE_READ_ONLY",
-                provider_config=site.through_home,
-                opts=site.databricks(catalog, *other.ready, removable=True, delete_before_replace=True),
-            )
+
+
+def build_binding(site: Site, catalog: str) -> None:
+    """Never for a catalog's home workspace: the provider binds that, and deleting a second binding cuts it off."""
+    site.add(
+        databricks.WorkspaceBinding(
+            f"{catalog}/{site.plan.home}",
+            securable_name=catalog,
+            securable_type="catalog",
+            workspace_id=site.workspace.id,
+            binding_type="BINDING_TYPE_READ_ONLY",
+            provider_config={"workspace_id": site.built.workspaces[site.built.shared_workspace].id},
+            opts=site.databricks(
+                *site.after([catalog]), *site.workspace.ready, removable=True, delete_before_replace=True
+            ),
         )
+    )
 
 
 def build_schema(site: Site, plan: SchemaPlan, after: Iterable[pulumi.Resource]) -> None:
@@ -83,11 +86,12 @@ def add_securable(
     grants = grants or {site.owner: ADMINISTER}
     on: dict[str, Any] = {kind: name}
     ready = once_isolated(securable) if isinstance(securable, databricks.Catalog) else securable
+    grantees = (site.built.groups[group] for group in grants if group in site.built.groups)
     resource = databricks.Grants(
         name,
         **on,
         grants=[{"principal": group, "privileges": sorted(grants[group])} for group in sorted(grants)],
         provider_config=site.through_home,
-        opts=site.databricks(ready, *(site.built.groups[group] for group in grants), removable=removable),
+        opts=site.databricks(ready, *grantees, removable=removable),
     )
     site.built.securables[name].append(site.add(resource))

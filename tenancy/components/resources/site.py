@@ -43,7 +43,10 @@ class Built:
     provider: pulumi.ProviderResource
     history: History
     account: History
+    shared_workspace: str
     groups: dict[str, databricks.Group] = field(default_factory=dict)
+    group_ids: dict[str, pulumi.Input[str]] = field(default_factory=dict)
+    """Also of the base stack's groups, in a cell."""
     service_principals: dict[str, databricks.ServicePrincipal] = field(default_factory=dict)
     workspaces: dict[str, Workspace] = field(default_factory=dict)
     securables: dict[str, list[pulumi.Resource]] = field(default_factory=dict)

@@ -1,5 +1,6 @@
 """A stack's resources in order: revocations, identities, workspaces, then each component, whose members join last."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,74 +11,88 @@ from tenancy.components.component import type_token
 from tenancy.components.environment import Environment, Outputs
 from tenancy.components.history import RECORD_OUTPUT, History
 from tenancy.components.resources.identities import build_identities, build_members, build_revocations
-from tenancy.components.resources.securables import build_catalog, build_schema, build_volume
-from tenancy.components.resources.site import Built, Site
+from tenancy.components.resources.securables import build_binding, build_catalog, build_schema, build_volume
+from tenancy.components.resources.site import Built, Site, Workspace
 from tenancy.components.resources.storage import build_bucket, build_folder, build_storage
 from tenancy.components.resources.tables import build_mapping_rows, build_pool_rows, build_tables
 from tenancy.components.resources.workspaces import build_entrances, build_workspace
+from tenancy.components.surroundings import Surroundings
 from tenancy.model import names
-from tenancy.model.manifest import record_of
+from tenancy.model.manifest import Record, record_of
 from tenancy.model.outputs import stack_outputs
-from tenancy.model.plan import StackPlan
+from tenancy.model.plan import ComponentPlan
+
+_WORKSPACE_OUTPUTS = ("workspace_id", "workspace_url", "warehouse_id")
 
 
-def build(env: Environment, stack: StackPlan, history: History, account: History) -> Outputs:
-    built = Built(stack, env.provider, history, account)
+def build(env: Environment, around: Surroundings, leavers: Mapping[str, list[str]]) -> Outputs:
+    stack = around.stack
     root, *others = stack.components
+    built = Built(stack, env.provider, around.history, around.account, root.home)
     sites = [Site(built, root, pulumi.ComponentResource(type_token(root.kind), root.name))]
     for plan in others:
         parent = env.components.get(plan.name) or pulumi.ComponentResource(type_token(plan.kind), plan.name)
         sites.append(Site(built, plan, parent))
-    revocations = build_revocations(sites[0])
+    revocations = build_revocations(sites[0], leavers)
     for site in sites:
         build_identities(site)
-    outputs = _build_account(sites, revocations) if env.is_account else _build_environment(sites, revocations)
-    for site in sites:
-        # A record is what makes a removal refused, and a synthetic tenant has nothing to lose.
-        if not site.plan.synthetic:
-            _record(site)
+    outputs = _build_account(sites, revocations) if env.is_account else _build_environment(sites, revocations, around)
+    if not env.cell:
+        remembered = {"aws_deployers": list(stack.settings.aws_deployers), "cells": around.cells}
+        _record(sites[0], record_of(root).model_copy(update=remembered))
+    # A record is what makes a removal refused, and a synthetic tenant has nothing to lose.
+    for site in (site for site in sites[1:] if not site.plan.synthetic):
+        _record(site, record_of(site.plan))
     return outputs
 
 
-def _build_environment(sites: list[Site], revocations: pulumi.Resource) -> Outputs:
-    root, built = sites[0], sites[0].built
-    # The admin group is the exception: it owns everything, so the deployer joins it first.
-    admin_group, *other_groups = root.plan.groups
-    admins = build_members(root, admin_group.name, [admin_group], [revocations])
+def _build_foundation(sites: list[Site], revocations: pulumi.Resource, base: History) -> None:
+    root, built, admins = sites[0], sites[0].built, []
+    if root.plan.cell:
+        built.group_ids |= base.group_ids
+        id_, url, warehouse = (pulumi.Output.from_input(base.exports[key]) for key in _WORKSPACE_OUTPUTS)
+        built.workspaces[root.plan.home] = Workspace(id_, url, warehouse, ready=())
+    else:
+        # The admin group is the exception: it owns everything, so the deployer joins it first.
+        admins = [build_members(root, root.owner, root.plan.groups[:1], [revocations])]
     for site in sites:
         if site.plan.workspace:
             built.workspaces[site.plan.workspace.name] = build_workspace(site, site.plan.workspace, admins)
     build_entrances(root)
-    build_members(root, root.plan.name, other_groups, root.resources)
+    build_members(root, root.plan.name, [*root.plan.groups[1:], *root.plan.joins], root.resources)
 
-    pools: dict[str | None, tuple[Site, pulumi.Resource]] = {}
+
+def _build_environment(sites: list[Site], revocations: pulumi.Resource, around: Surroundings) -> Outputs:
+    _build_foundation(sites, revocations, around.base)
+    built, plans = sites[0].built, {plan.name: plan for plan in around.split.whole.components[1:]}
+    pool_members: dict[str, list[pulumi.Resource]] = {}
     for site in sites[1:]:
         plan = site.plan
-        pool = pools.get(plan.tenant.pool if plan.tenant else None)
-        _build_data(site, pool[0] if pool else None)
+        pool = plans[plan.tenant.pool] if plan.tenant and plan.tenant.pool else None
+        after_pool = pool_members.get(pool.name, []) if pool else []
+        _build_data(site, pool)
         build_entrances(site)
         if plan.pool:
             build_mapping_rows(site, plan.pool, [revocations])
         if not plan.groups:
             continue
         # As the last, protected resource it also shields from `destroy` those before it that may be removed.
-        members = build_members(site, plan.name, plan.groups, [revocations, *site.resources, *(pool or ())[1:]])
-        if plan.kind in ("SchemaPool", "RowPool"):
-            pools[plan.name] = site, members
+        members = build_members(site, plan.name, plan.groups, [revocations, *site.resources, *after_pool])
+        pool_members[plan.name] = [members]
         if plan.pool and plan.pool.roster is not None:
             build_pool_rows(site, plan, {tenant.key: tenant.status for tenant in plan.pool.roster}, members)
         if pool and plan.tenant and plan.tenant.key is not None and not plan.synthetic:
-            build_pool_rows(site, pool[0].plan, {plan.tenant.key: plan.status}, pool[1])
+            build_pool_rows(site, pool, {plan.tenant.key: plan.status}, *after_pool)
 
     workspaces = {
-        name: {"workspace_url": workspace.url, "workspace_id": workspace.id, "warehouse_id": workspace.warehouse_id}
+        name: dict(zip(_WORKSPACE_OUTPUTS, (workspace.id, workspace.url, workspace.warehouse_id), strict=True))
         for name, workspace in built.workspaces.items()
     }
     application_ids = {name: principal.application_id for name, principal in built.service_principals.items()}
     return stack_outputs(built.stack, workspaces, application_ids)
 
 
-def _build_data(site: Site, pool: Site | None) -> None:
+def _build_data(site: Site, pool: ComponentPlan | None) -> None:
     plan, before_schemas = site.plan, []
     if plan.storage:
         parent = site.parent
@@ -87,14 +102,16 @@ def _build_data(site: Site, pool: Site | None) -> None:
         location = build_storage(replace(site, parent=parent), plan.storage)
         if plan.catalog:
             build_catalog(site, plan.catalog, location)
-    elif pool and pool.plan.storage and plan.schemas and not plan.synthetic:
-        storage = pool.plan.storage
+    elif pool and pool.storage and plan.schemas and not plan.synthetic:
+        storage = pool.storage
         prefix = storage.folder.prefix + names.tenant_folder(plan.name)
         before_schemas = [build_folder(site, storage.bucket, prefix, site.after([storage.name]))]
     for schema in plan.schemas:
         build_schema(site, schema, before_schemas)
     for volume in plan.volumes:
         build_volume(site, volume)
+    for catalog in plan.read_only_catalogs:
+        build_binding(site, catalog)
     build_tables(site)
 
 
@@ -120,9 +137,9 @@ def _build_account(sites: list[Site], revocations: pulumi.Resource) -> Outputs:
     return {"metastores": metastores, "tenants": {}}
 
 
-def _record(site: Site) -> None:
+def _record(site: Site, record: Record) -> None:
     """Waits for all of the component's resources: after a failure, the earlier record stands."""
-    record = record_of(site.plan, site.built.stack).model_dump(mode="json", exclude_none=True)
+    stored = record.model_dump(mode="json", exclude_defaults=True) | {"format": record.format}
     done = pulumi.Output.all(*(resource.urn for resource in site.resources))
     assert isinstance(site.parent, pulumi.ComponentResource)
-    site.parent.register_outputs({RECORD_OUTPUT: done.apply(lambda _: record)})
+    site.parent.register_outputs({RECORD_OUTPUT: done.apply(lambda _: stored)})

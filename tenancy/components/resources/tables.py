@@ -61,7 +61,7 @@ def build_pool_rows(site: Site, pool: ComponentPlan, statuses: dict[str, str], a
     site.add(
         PoolRows(
             site.plan.name,
-            site.options(after, removable=site.plan is pool),
+            site.options(after, removable=site.plan.name == pool.name),
             **_sql(site, names.catalog(pool.name, site.built.stack.stack)),
             name=site.plan.name,
             key_column=pool.pool.key_column,

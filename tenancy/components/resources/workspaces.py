@@ -13,7 +13,7 @@ from tenancy.model.plan import WorkspacePlan
 WAREHOUSE_IDLE_MINUTES = 10
 
 
-def build_workspace(site: Site, plan: WorkspacePlan, admins: pulumi.Resource) -> Workspace:
+def build_workspace(site: Site, plan: WorkspacePlan, after: Iterable[pulumi.Resource]) -> Workspace:
     workspace = _existing(site, plan) if plan.existing_id else _new(site, plan)
     metastore_id = site.built.account.metastore_id(plan.metastore)
     on_metastore = site.add(
@@ -25,7 +25,7 @@ def build_workspace(site: Site, plan: WorkspacePlan, admins: pulumi.Resource) ->
             opts=site.databricks(retain_on_delete=bool(plan.existing_id)),
         )
     )
-    administered = _assign(site, workspace.workspace_id, site.owner, "ADMIN", [on_metastore, admins])
+    administered = _assign(site, workspace.workspace_id, site.owner, "ADMIN", [on_metastore, *after])
     through_it: Any = {"workspace_id": workspace.workspace_id}
     ready: list[pulumi.Resource] = [administered]
     if plan.admin_privileges:
@@ -69,7 +69,7 @@ def build_entrances(site: Site) -> None:
         site.add(
             databricks.Entitlements(
                 assignment.group,
-                group_id=site.built.groups[assignment.group].id,
+                group_id=site.built.group_ids[assignment.group],
                 databricks_sql_access=True,
                 workspace_access=assignment.develops,
                 provider_config=site.through_home,
@@ -117,7 +117,7 @@ def _assign(
             site.options(*after),
             account_id=site.account_id,
             workspace_id=workspace_id,
-            group_id=site.built.groups[group].id,
+            group_id=site.built.group_ids[group],
             permissions=[permission],
             timeout_seconds=site.built.stack.settings.propagation_timeout_seconds,
         )

@@ -75,6 +75,8 @@ class Crossings:
         for name in spec.tenants:
             if not isinstance(tenant := self._specs.get(name), TenantSpec):
                 raise Invalid(f"{name!r} is not a tenant in {self._environment}", self._missing(name, set()))
+            if tenant.cell != getattr(self._specs[spec.to], "cell", None):
+                raise Invalid(f"{name!r} and {spec.to!r} are in different cells", "Name its people, or share a cell.")
             if tenant.status == "active":
                 workloads = service_principal_member(names.workload_principal(name, self._environment))
                 members |= {*self.own((name, None), self._listed[name, None]), workloads}

@@ -76,6 +76,7 @@ def _identities(scope: Scope, spec: TenantSpec, strategy: Strategy, catalog: str
         status,
         home=scope.workspace,
         tags=scope.tags(spec, tenant=True),
+        cell=spec.cell,
         tenant=tenant,
         groups=tuple(GroupPlan(name, listed if status == "active" else ()) for name, listed in members.items()),
         service_principal=principal,
@@ -154,6 +155,9 @@ def _in_row_pool(scope: Scope, spec: TenantSpec, pool: RowPoolSpec) -> Component
     for argument in ("tables", "views", "purging"):
         if getattr(spec, argument):
             scope.refuse(spec, argument, "a pooled tenant has no tables of its own", "Declare them on the RowPool.")
+    if spec.cell:
+        what = "a row pool's tenants stay in the pool's stack"
+        scope.refuse(spec, "cell", what, "Remove it. For many tenants, use the pool's roster.")
     for need in spec.needs:
         scope.refuse(spec, "needs", f"{NEEDS[need]} cannot be used behind a row filter", STRUCTURAL_BOUNDARY)
     try:

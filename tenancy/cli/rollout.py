@@ -1,0 +1,167 @@
+"""`tenancy up`, `preview` and `move-cell`: an environment with all its cells."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import yaml
+from cyclopts import Parameter
+from cyclopts.validators import Number
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+from rich.prompt import Confirm
+
+from tenancy.components.offline import ReadProgram, read_program
+from tenancy.model.cells import stack_name
+from tenancy.model.problems import Problem, Refused
+from tenancy.model.settings import ACCOUNT_STACK, stack_file, stack_files_folder
+from tenancy.operations.rollout.engine import Engine
+from tenancy.operations.rollout.moving import move_to_declared_cell
+from tenancy.operations.rollout.running import Result, Rollout
+from tenancy.operations.rollout.steps import Step, mark_unchanged, plan_steps
+
+Switch = Annotated[bool, Parameter(negative=())]
+Every = Annotated[bool, Parameter(name="--all", negative=())]
+Parallel = Annotated[int, Parameter(validator=Number(gte=1))]
+
+_STYLES = {"done": "green", "failed": "red", "waiting": "yellow", "unchanged": "dim"}
+console = Console(highlight=False, markup=False, soft_wrap=True)
+
+
+def up(
+    environment: str,
+    /,
+    *,
+    every: Every = False,
+    refresh: Switch = False,
+    parallel: Parallel = 4,
+    matrix: Switch = False,
+    yes: Annotated[bool, Parameter(name=("--yes", "-y"), negative=())] = False,
+) -> int:
+    """Deploy an environment: the account stack, its base stack, then its cells side by side.
+
+    Parameters
+    ----------
+    environment
+        Such as prod.
+    every
+        Also run the stacks whose declaration has not changed.
+    refresh
+        Run every stack with a refresh, which repairs drift.
+    parallel
+        How many cells run at once.
+    matrix
+        Run nothing, and print the stacks that would run as JSON for a CI matrix.
+    yes
+        Do not ask first.
+    """
+    return _roll_out(environment, False, every, refresh, parallel, matrix, ask=sys.stdin.isatty() and not yes)
+
+
+def preview(
+    environment: str,
+    /,
+    *,
+    every: Every = False,
+    refresh: Switch = False,
+    parallel: Parallel = 4,
+    matrix: Switch = False,
+) -> int:
+    """Preview the stacks that `tenancy up` would run. It takes the same options."""
+    return _roll_out(environment, True, every, refresh, parallel, matrix, ask=False)
+
+
+def move_cell(environment: str, /, *tenants: str) -> int:
+    """Move tenants' state to the cells that the program now names. Run `tenancy up` afterwards.
+
+    Parameters
+    ----------
+    environment
+        Such as prod.
+    tenants
+        Their IDs.
+    """
+    try:
+        program, secrets = _read(environment), _secrets_provider(environment)
+        plan = program.plan.stacks[environment]
+        by_hand = {stack_name(environment, cell): run.registered for cell, run in program.runs.items()}
+        for tenant in tenants:
+            source, destination = move_to_declared_cell(Engine(Path()), plan, tenant, by_hand, secrets)
+            console.print(f"{tenant}: {source} → {destination}" if source != destination else f"{tenant}: in {source}")
+    except Refused as refusal:
+        print(f"error: {refusal}", file=sys.stderr)
+        return 2
+    return 0
+
+
+def _roll_out(
+    environment: str, preview: bool, every: bool, refresh: bool, parallel: int, matrix: bool, ask: bool
+) -> int:
+    engine = Engine(Path())
+    try:
+        steps = _steps(engine, _read(environment))
+        steps = steps if every or refresh else mark_unchanged(engine, steps)
+    except Refused as refusal:
+        print(f"error: {refusal}", file=sys.stderr)
+        return 2
+    changed = [step for step in steps if step.changed]
+    if matrix:
+        print(json.dumps({"include": [{"stack": s.stack, "stage": s.stage, "message": s.message} for s in changed]}))
+        return 0
+    if ask and changed and not Confirm.ask(f"Update {', '.join(step.stack for step in changed)}?", console=console):
+        return 0
+    columns = SpinnerColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}")
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+        task, running = progress.add_task("", total=len(changed)), set[str]()
+
+        def report(result: Result) -> None:
+            was_running = result.stack in running
+            (running.add if result.outcome == "running" else running.discard)(result.stack)
+            progress.update(task, advance=was_running, description=", ".join(sorted(running)))
+            if result.outcome not in ("running", "unchanged"):
+                _show(result, with_output=preview)
+
+        results = Rollout(engine, preview, parallel, refresh, _secrets_provider(environment), report).run(steps)
+    if unchanged := len(steps) - len(changed):
+        console.print(f"{unchanged} of {len(steps)} stacks are unchanged, and were skipped.", style="dim")
+    return int(any(result.outcome == "failed" for result in results))
+
+
+def _show(result: Result, with_output: bool) -> None:
+    if result.outcome == "failed":
+        _, heading, diagnostics = result.output.partition("Diagnostics:")
+        console.print((heading + diagnostics or result.output).strip())
+    elif with_output and result.outcome == "done":
+        console.print(result.output.strip())
+    timing = f" in {result.seconds:.0f} s" if result.outcome in ("done", "failed") else ""
+    summary = f"{':' * (result.outcome == 'done')} {result.summary}" if result.summary else ""
+    console.print(f"{result.stack}: {result.outcome}{timing}{summary}", style=_STYLES[result.outcome])
+
+
+def _read(environment: str) -> ReadProgram:
+    if environment == ACCOUNT_STACK or "." in environment:
+        fix = f"Name an environment, such as prod. For this stack alone, run `pulumi up -s {environment}`."
+        raise Refused([Problem(environment, "it is not an environment", fix)])
+    return read_program(Path(), environment)
+
+
+def _steps(engine: Engine, program: ReadProgram) -> list[Step]:
+    own_resources = {}
+    for cell, run in program.runs.items():
+        stack = stack_name(program.stack, cell)
+        config = json.dumps(_stack_file(stack).get("config", {}), sort_keys=True, default=str)
+        own_resources[stack] = None if run.looked_up else [repr(sorted(run.registered.items())), config]
+    # An account stack that has never been deployed is only run if the plan needs it.
+    existing = [name for name, stack in engine.stacks.items() if name != ACCOUNT_STACK or stack.get("resourceCount")]
+    return plan_steps(program.plan, program.stack, own_resources, existing)
+
+
+def _stack_file(stack: str) -> dict[str, object]:
+    path = stack_files_folder(Path()) / stack_file(stack)
+    return dict(yaml.safe_load(path.read_bytes()) or {}) if path.exists() else {}
+
+
+def _secrets_provider(environment: str) -> str | None:
+    """A new cell encrypts its secrets as its environment does."""
+    return str(_stack_file(environment).get("secretsprovider") or "") or None

@@ -1,0 +1,1 @@
+"""Day-to-day work on a deployed estate."""
