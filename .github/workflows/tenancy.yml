@@ -40,7 +40,7 @@ jobs:
         if: ${{ !cancelled() }}
         run: |
           mkdir -p evidence
-          test -f evidence/check.md || echo "The declaration could not be checked: see the log." > evidence/check.md
+          test -s evidence/check.md || echo "The declaration could not be checked: see the log." > evidence/check.md
           cat evidence/check.md >> "$GITHUB_STEP_SUMMARY"
       - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}

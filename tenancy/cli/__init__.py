@@ -1,13 +1,25 @@
 """The `tenancy` command: what Pulumi lacks."""
 
+import sys
+import traceback
+
 from cyclopts import App
 
 app = App(name="tenancy", help="Multi-tenant Databricks Unity Catalog on AWS.")
 # Commands are named by import path so that each pays only for the libraries that it uses.
 app.command("tenancy.cli.init:command", name="init", help="Write a starter project.")
 app.command("tenancy.cli.advise:command", name="advise", help="Recommend a tenant boundary.")
+app.command("tenancy.cli.check:command", name="check", help="Judge the declaration, with no credentials.")
+app.command("tenancy.cli.audit:command", name="audit", help="Read the live account and judge it.")
+app.command("tenancy.cli.prove:command", name="prove", help="Try forbidden reads and writes as each tenant.")
+app.command("tenancy.cli.questions:who_can", name="who-can", help="List who can reach an object.")
+app.command("tenancy.cli.questions:why", name="why", help="Explain whether one can reach another, and why.")
 app.command("tenancy.cli.sandbox:app", name="sandbox", help="Run against a local stand-in for Databricks and AWS.")
 
 
 def main() -> None:
-    app()
+    try:
+        app()
+    except Exception:  # Such as a failed import. Python's own exit code, 1, would claim a violation.
+        traceback.print_exc()
+        sys.exit(3)

@@ -1,0 +1,87 @@
+"""A few calm lines for a person. Only `Text` is printed, so nothing in a name is read as markup."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from rich.console import Console
+from rich.text import Text
+
+from tenancy.isolation.findings import Finding
+from tenancy.report import sections
+from tenancy.report.model import Report
+from tenancy.report.text import arrows, count, some, visible
+
+MOST_ITEMS = 15
+STYLES = {"isolated": "bold green", "violation": "bold red", "unverified": "bold yellow", "warning": "yellow"}
+
+
+def render(report: Report) -> str:
+    return paragraphs(
+        *(_finding(finding) for finding in report.findings[:MOST_ITEMS]),
+        _rest(len(report.findings), "finding"),
+        _differences(report),
+        _probes(report),
+        _changes(report),
+        [line((f"{report.headline}.", STYLES[report.verdict]), " ", report.summary), *_caveats(report)],
+    )
+
+
+def line(*parts: str | tuple[str, str]) -> Text:
+    """Each part is text, or text with its style."""
+    return Text.assemble(*(visible(part) if isinstance(part, str) else (visible(part[0]), part[1]) for part in parts))
+
+
+def paragraphs(*blocks: Iterable[Text]) -> str:
+    """In colour if standard output takes it."""
+    console = Console(soft_wrap=True)
+    with console.capture() as captured:
+        console.print(Text("\n\n").join(Text("\n").join(lines) for lines in map(list, blocks) if lines))
+    return captured.get()
+
+
+def _finding(finding: Finding) -> Iterator[Text]:
+    yield line((finding.severity, STYLES[finding.severity]), " ", (finding.rule, "bold"), ": ", finding.message)
+    details = {"Route": arrows(finding.route), "Still blocked": finding.barrier, "Fix": finding.fix}
+    yield from (line((f"  {label}: ", "dim"), text) for label, text in details.items() if text)
+
+
+def _differences(report: Report) -> Iterator[Text]:
+    for section in sections.differences(report):
+        yield from listing(section.title, [f"{effect}: {difference}" for effect, difference in section.rows])
+
+
+def _probes(report: Report) -> Iterator[Text]:
+    for outcome in ("leaked", "inconclusive"):
+        found = [f"{probe}: {probe.detail}" for probe in report.probes if probe.outcome == outcome]
+        yield from listing(f"Probes that {'leaked' if outcome == 'leaked' else 'were inconclusive'}", found)
+    yield from listing("Left behind", [f"{it.what}: {it.why}" for proof in report.proofs for it in proof.leftovers])
+    yield from listing("Not probed", ["{} in {}: {}".format(*row) for row in sections.not_probed(report).rows])
+
+
+def _changes(report: Report) -> Iterator[Text]:
+    if report.comparison:
+        section = sections.changes(report.comparison)
+        rows = ["{} {}: {}".format(*row) for row in section.rows]
+        yield from listing(section.about.removesuffix("."), rows or [section.if_empty])
+
+
+def _caveats(report: Report) -> Iterator[Text]:
+    if report.examinations:
+        trusted = sorted({trusted.trust.principal for trusted in report.trusted})
+        crossings = some([f"{sections.people(c.members)} → {c.to}" for c in report.crossings if not c.expired], 3)
+        yield line((f"Trusted: {some([sections.people((name,)) for name in trusted], 4) or 'nobody'}.", "dim"))
+        exemptions = count(len(report.exemptions), "exemption")
+        yield line((f"Crossings: {crossings or 'none'}. Row filters have {exemptions}.", "dim"))
+    yield from (line((text, "dim")) for text in report.left_out)
+    yield from (line((notice, "yellow")) for notice in report.provenance.notices)
+
+
+def listing(title: str, items: Sequence[str]) -> Iterator[Text]:
+    if items:
+        yield line((title, "bold"))
+        yield from (line("  ", item) for item in items[:MOST_ITEMS])
+        yield from _rest(len(items), "line")
+
+
+def _rest(total: int, noun: str) -> Iterator[Text]:
+    if total > MOST_ITEMS:
+        yield line((f"And {count(total - MOST_ITEMS, f'more {noun}')}: see --json.", "dim"))
