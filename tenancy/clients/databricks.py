@@ -105,6 +105,11 @@ def is_on_loopback(account_id: str) -> bool:
     return urlsplit(account_config(account_id).host).hostname in ("127.0.0.1", "::1", "localhost")
 
 
+def reason(error: Exception) -> str:
+    """An SDK error's message, without the link and the whole configuration that it appends to some."""
+    return str(error).partition(", please check")[0].partition(". Config:")[0]
+
+
 def grants_on(unity_catalog: Api, securable_type: str, name: str) -> dict[str, set[str]]:
     granted: dict[str, set[str]] = {}
     for assignment in unity_catalog.pages(f"/permissions/{securable_type}/{name}", "privilege_assignments"):

@@ -54,6 +54,8 @@ def sandbox_variables(inherited: Mapping[str, str], layout: Layout, record: Reco
     path = [str(layout.shims), *python_folder, *outside_path(inherited).split(os.pathsep)]
     return offline_variables(inherited, layout) | {
         SANDBOX_VARIABLE: str(layout.root),
+        # For a program that no shim starts, such as a test suite that imports `tenancy.testing`.
+        **({CONFIG_DIR_VARIABLE: record.shadow} if record.shadow else {}),
         "PATH": os.pathsep.join(dict.fromkeys(path)),
         "AWS_ENDPOINT_URL": record.aws_endpoint,
         "DATABRICKS_HOST": record.host,

@@ -60,6 +60,8 @@ class Record:
     account_id: str
     client_id: str
     client_secret: str
+    shadow: str | None = None
+    """Of the project for which it was started."""
 
     @classmethod
     def load(cls, layout: Layout) -> "Record":

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -139,7 +140,10 @@ class Sandbox:
         _write_script(plugin_folder / "pulumi-resource-databricks", "tenancy.sandbox.plugin")
         if project:
             Settings(layout, self._record).adopt(project.stack_configs().values())
-            Shadow(layout, self._record, project).sync()
+            shadow = Shadow(layout, self._record, project)
+            shadow.sync()
+            self._record = replace(self._record, shadow=str(shadow.folder))
+            self._record.save(layout)
 
 
 def _write_script(path: Path, module: str, *arguments: str) -> None:
