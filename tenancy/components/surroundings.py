@@ -104,7 +104,8 @@ class Surroundings:
         groups = {group.name for group in root.joins} | {self.stack.admin_group}
         catalogs = {name for plan in tenants for name in plan.read_only_catalogs}
         ready = groups <= self.base.group_ids.keys() and all(("catalog", name) in self.base.grants for name in catalogs)
-        if not ready or not self.base.exports or (cell not in self.base.cells and not pulumi.runtime.is_dry_run()):
+        known = cell in self.base.cells or not tenants or pulumi.runtime.is_dry_run()
+        if not (ready and known and self.base.exports):
             yield Problem(
                 f"stack {cells.stack_name(self.environment, cell)}",
                 f"stack {self.environment} has not been deployed with this cell and all that its tenants use",

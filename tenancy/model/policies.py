@@ -22,7 +22,8 @@ _OBJECT_ACTIONS = [
 ]
 _INGEST_ACTIONS = ["s3:AbortMultipartUpload", "s3:PutObject"]
 _LIST_ACTIONS = ["s3:ListBucket", "s3:ListBucketMultipartUploads", "s3:ListBucketVersions"]
-_PURGE_ACTIONS = ["s3:DeleteObject", "s3:DeleteObjectVersion"]
+# In a versioned bucket the first only adds a marker that can be removed again. The second destroys data.
+_MARK_DELETED, _DELETE_VERSION = "s3:DeleteObject", "s3:DeleteObjectVersion"
 _ADMINISTER_ACTIONS = [
     "s3:DeleteBucket",
     "s3:DeleteBucketPolicy",
@@ -126,7 +127,11 @@ def _ingest_statements(plan: BucketPlan) -> Iterator[Statement]:
 
 
 def purge_policy(policy: Policy, bucket: str, prefix: str) -> Policy:
-    """The bucket's policy, opened just enough for its administrators to list and delete what is under `prefix`."""
+    """The bucket's policy, opened just enough for its administrators to list and delete what is under `prefix`.
+
+    Deleting a version needs both delete actions. Only the destructive one stays guarded meanwhile, because some
+    implementations of S3 apply a Deny of the other to everyone, whatever its condition.
+    """
     statements = {statement["Sid"]: statement for statement in policy["Statement"]}
     administrators = _exempt(statements["Administration"])
     deployers = sorted(set(administrators) - set(_exempt(statements[f"{_DATA_SID}Listing"])))
@@ -138,10 +143,25 @@ def purge_policy(policy: Policy, bucket: str, prefix: str) -> Policy:
     ]
     if deployers:
         objects = f"{_arn(bucket)}/*"
-        opened.append(_deny("PurgeOnly", _only(deployers), NotAction=_PURGE_ACTIONS, Resource=objects))
+        opened.append(_deny("PurgeOnly", _only(deployers), NotAction=[_DELETE_VERSION], Resource=objects))
         doomed = f"{_arn(bucket)}/{prefix}*"
-        opened.append(_deny("PurgeOneFolder", _only(deployers), Action=_PURGE_ACTIONS, NotResource=doomed))
-    return _policy(opened)
+        opened.append(_deny("PurgeOneFolder", _only(deployers), Action=_DELETE_VERSION, NotResource=doomed))
+    return _policy(map(_sparing_markers, opened))
+
+
+def _sparing_markers(statement: Statement) -> Statement:
+    if statement.get("Action") != "s3:*" and "NotAction" not in statement:
+        return statement
+    spared = [*_listed(statement.get("NotAction", [])), _MARK_DELETED]
+    return {key: value for key, value in statement.items() if key != "Action"} | {"NotAction": spared}
+
+
+def _guarding_markers(statement: Statement) -> Statement:
+    if "NotAction" not in statement:
+        return statement
+    spared = [action for action in _listed(statement["NotAction"]) if action != _MARK_DELETED]
+    rest = {key: value for key, value in statement.items() if key != "NotAction"}
+    return rest | ({"NotAction": spared} if spared else {"Action": "s3:*"})
 
 
 def after_purge(policy: Policy) -> Policy:
@@ -152,8 +172,8 @@ def after_purge(policy: Policy) -> Policy:
         {**statement, "Condition": _all_but([arn for arn in _exempt(statement) if arn not in deployers])}
         if statement["Sid"].startswith(_DATA_SID)
         else statement
-        for statement in policy["Statement"]
-        if statement not in purges
+        for statement in map(_guarding_markers, policy["Statement"])
+        if not statement["Sid"].startswith("Purge")
     )
 
 
@@ -206,8 +226,11 @@ def _exempt(statement: Statement) -> list[str]:
 
 
 def _arns(statement: Statement, operator: str) -> list[str]:
-    arns = statement["Condition"][operator]["aws:PrincipalArn"]
-    return [arns] if isinstance(arns, str) else list(arns)
+    return _listed(statement["Condition"][operator]["aws:PrincipalArn"])
+
+
+def _listed(value: str | list[str]) -> list[str]:
+    return [value] if isinstance(value, str) else list(value)
 
 
 def _listable(prefix: str) -> list[str]:
