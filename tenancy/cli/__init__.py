@@ -27,7 +27,7 @@ app.command("tenancy.cli.sandbox:app", name="sandbox", help="Run against a local
 
 def main() -> None:
     try:
-        app()
+        app(sys.argv[1:])
     except Exception:  # Such as a failed import. Python's own exit code, 1, would claim a violation.
         traceback.print_exc()
         sys.exit(3)

@@ -76,7 +76,8 @@ class Project:
     def audit(self, stack: str) -> Audit:
         from tenancy.audit import audit_stack  # Only now are the SDKs worth their seconds.
 
-        return audit_stack(self.program(stack, deployed=True).plan, stack)
+        program = self.program(stack, deployed=True)
+        return audit_stack(program.plan, stack, program.written)
 
     def provenance(self, commit: Commit | None = None) -> Provenance:
         """Of a verdict on the declaration. Inside a sandbox, its settings stand in for the real ones."""

@@ -58,7 +58,8 @@ def why(principal: str, object: str, /, *, stack: Stack = None, live: Live = Fal
         raise Refused([Problem(principal, "it is on both sides of the question", "Name two different ones.")])
     for kind, names in (("an environment", environments), ("a tenant", tenants)):
         if (principal in names) != (object in names) and not inquiry.declares(principal, object):
-            raise _unknown(object if principal in names else principal, kind, names)
+            known, unknown = (principal, object) if principal in names else (object, principal)
+            raise _unknown(unknown, f"{kind}, as {known} is", names)
         if principal in names and object in names:
             return inquiry.between(principal, object, names is environments)
     examined, ref = inquiry.securable(object)
@@ -138,6 +139,6 @@ def _principal(estate: Estate, name: str) -> str:
 
 def _unknown(name: str, kind: str, known: Iterable[str]) -> Refused:
     """Unlike `suggest`, this never lists every name: there may be thousands."""
-    close = get_close_matches(name.lower(), sorted(known), n=3, cutoff=0.5)
+    close = get_close_matches(name.lower(), sorted(known), n=2)
     fix = f"Did you mean {' or '.join(map(repr, close))}?" if close else "Check its spelling."
     return Refused([Problem(name, f"it is not {kind}", fix)])

@@ -8,7 +8,6 @@ from tenancy.isolation.estate import Estate, Ref
 from tenancy.isolation.explain import Access, Explanation
 from tenancy.isolation.findings import Passage
 from tenancy.isolation.reach import spoken
-from tenancy.report.sections import people
 from tenancy.report.terminal import MOST_ITEMS, STYLES, line, listing, paragraphs
 from tenancy.report.text import arrows, count, some
 
@@ -35,6 +34,8 @@ def who_can(ref: Ref, accesses: Sequence[Access], estate: Estate) -> Lines:
         known_as = ", ".join(note for note in notes if note and note not in access.principal)
         yield line(f"  {access.access:<7}", spoken(access.principal), f" ({known_as})" * bool(known_as), _rows(access))
         yield line((f"         → {arrows(access.route[1:])}", "dim"))
+    if not estate.live:
+        yield line("So can the account's and the metastore's admins, and the deployer: --live names them.")
 
 
 def why(explanation: Explanation) -> Lines:
@@ -54,7 +55,8 @@ def passages(by_environment: Mapping[str, Passage]) -> Lines:
         yield line((answer, style), f" {passage.source} {verb} {passage.target}{where}.")
         yield from (line(("  Route: ", "dim"), arrows(route)) for route in passage.routes)
         for crossing in passage.crossings:
-            yield line(("  Crossing: ", "dim"), f"{people(crossing.members)} may {crossing.access}: {crossing.reason}")
+            who = some([spoken(member) for member in crossing.members])
+            yield line(("  Crossing: ", "dim"), f"{who} may {crossing.access}: {crossing.reason}")
         yield from (line("  ", barrier) for barrier in passage.barriers)
 
 

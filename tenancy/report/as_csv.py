@@ -7,7 +7,19 @@ from tenancy.isolation.reach import spoken
 from tenancy.report.model import Report
 from tenancy.report.text import arrows, visible
 
-COLUMNS = ("environment", "object", "principal", "tenant", "access", "rows", "route", "blocked_by", "basis", "time")
+COLUMNS = (
+    "environment",
+    "object",
+    "principal",
+    "display_name",
+    "tenant",
+    "access",
+    "rows",
+    "route",
+    "blocked_by",
+    "basis",
+    "time",
+)
 
 
 def render(report: Report) -> str:
@@ -17,6 +29,7 @@ def render(report: Report) -> str:
             environment,
             str(access.object),
             spoken(access.principal),
+            report.display_names.get(access.principal, ""),
             access.tenant or "",
             access.access,
             "all" if access.keys is None else ", ".join(f"key {key}" for key in sorted(access.keys)) or "none",

@@ -32,7 +32,7 @@ def render(report: Report) -> str:
     return templates.get_template("report.html").render(
         report=report,
         scope=sections.scope(report),
-        changes=[sections.changes(report.comparison)] if report.comparison else [],
+        changes=list(sections.changes(report)),
         tables=[*sections.differences(report), *sections.intended_access(report), *sections.probes(report)],
         style=style,
         script=script,

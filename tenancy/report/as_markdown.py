@@ -12,7 +12,7 @@ from tenancy.report.text import arrows, visible
 MOST_BYTES = 60_000
 """GitHub refuses a comment of more than 65,536 characters."""
 _LONGEST_TEXT = 1_000
-_HARMLESS_WORD = re.compile(r"(?!GH-)\(?[^\W_]+([',-][^\W_]+)*\)?[.,;:]?|→|", re.IGNORECASE)
+_HARMLESS_WORD = re.compile(r"(?!GH-)\(?[^\W_]+([',-][^\W_]+)*'?\)?[.,;:]?|→|", re.IGNORECASE)
 
 
 def render(report: Report) -> str:
@@ -46,8 +46,7 @@ def _blocks(report: Report, most_rows: int) -> Iterator[str]:
     yield from (f"> **{notice}**" for notice in report.provenance.notices)
     yield escape(report.summary)
     prominent = [_findings(report)] if report.findings else []
-    prominent += [sections.changes(report.comparison)] if report.comparison else []
-    for section in (*prominent, *sections.differences(report)):
+    for section in (*prominent, *sections.changes(report), *sections.differences(report)):
         yield f"### {section.title}"
         yield from _table(section, most_rows)
     limits = [("Assumed", text) for text in report.assumptions] + [("Not covered", text) for text in report.not_covered]
@@ -56,8 +55,7 @@ def _blocks(report: Report, most_rows: int) -> Iterator[str]:
         *sections.intended_access(report),
         Section("Assumptions and limits", "", ("Kind", "What"), limits),
     ):
-        opened = section.title == "Left behind" or (section.title == "Probes" and report.verdict != "isolated")
-        yield f"<details{' open' * opened}><summary>{section.title} ({len(section.rows):,})</summary>"
+        yield f"<details{' open' * section.urgent}><summary>{section.title}</summary>"
         yield from _table(section, most_rows)
         yield "</details>"
     yield " · ".join(f"{name}: {escape(value)}" for name, value in sections.scope(report).items())

@@ -11,7 +11,7 @@ from tenancy.report.text import count, some
 MOST_BOXES = 14
 """In one column, before they are bundled."""
 _EVERY_WORKSPACE = "Every workspace"
-_PURPOSES = {"shared": "read by every tenant", "internal": "internal", "row_pool": "row pool", "tenant": "tenant"}
+_PURPOSES = {"shared": "read by every tenant", "internal": "internal", "row_pool": "row pool", "tenant": "tenant {}"}
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,7 @@ def diagram(estate: Estate, ownership: Ownership, environment: str, violated: Co
     buckets_of = _buckets_by_catalog(estate)
     stored_in = {bucket for catalog, _ in held for bucket in buckets_of[catalog.ref.name]}
     open_buckets = {_bucket(subject) for subject in violated if subject.startswith("s3://")}
+    pools = {tenant.pool for tenant in ownership.of_kind("tenant")}
     crowded = max(len(held), len(stored_in)) > MOST_BOXES
     dedicated = {id for id, party in ownership.workspaces.items() if party.kind == "tenant"} if crowded else set()
     workspaces, catalogs, buckets = (defaultdict[Hashable, _Bundle](_Bundle) for _ in range(3))
@@ -70,7 +71,8 @@ def diagram(estate: Estate, ownership: Ownership, environment: str, violated: Co
         bindings: dict[str, Binding] = catalog.bindings if catalog.isolated else {_EVERY_WORKSPACE: "read_write"}
         likeness = frozenset((workspace_key(id), binding) for id, binding in bindings.items()), is_violated
         key = likeness if crowded and party.kind == "tenant" else name
-        catalogs[key].details[name] = f"tenant {party.name}" if party.kind == "tenant" else _PURPOSES[party.kind]
+        purpose = "schema pool" if party.kind == "internal" and party in pools else _PURPOSES[party.kind]
+        catalogs[key].details[name] = purpose.format(party.name)
         catalogs[key].violated = is_violated
         for id, binding in sorted(bindings.items()):
             workspace = workspaces[workspace_key(id)]

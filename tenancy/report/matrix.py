@@ -9,6 +9,7 @@ from tenancy.isolation.estate import Estate
 from tenancy.isolation.findings import Analysis, Passage
 from tenancy.isolation.ownership import Ownership, Party
 from tenancy.isolation.survey import Survey
+from tenancy.model.names import synthetic_tenant
 from tenancy.report.text import count
 
 MOST_ROWS = 16
@@ -57,14 +58,24 @@ class Matrix:
         return any(len(group.members) > 1 for group in self.groups)
 
 
+def tenants_of(ownership: Ownership, environment: str) -> list[str]:
+    """Without the two that each pool has for the probes. The rules still judge those."""
+    return sorted(
+        tenant.name
+        for tenant in ownership.of_kind("tenant")
+        if tenant.environment == environment
+        and not (tenant.pool and tenant.name in (synthetic_tenant(tenant.pool.name, number) for number in (1, 2)))
+    )
+
+
 def tenant_matrix(estate: Estate, ownership: Ownership, analysis: Analysis, environment: str) -> Matrix:
-    tenants = sorted(analysis.tenants.get(environment, ()))
+    tenants = tenants_of(ownership, environment)
     boundaries = _boundaries(estate, ownership, environment)
     if len(tenants) <= MOST_ROWS:
         notable, groups = [], [Group(name, boundaries[name], (name,)) for name in tenants]
     else:
         notable = list(dict.fromkeys(_notable_pairs(estate, ownership, analysis, environment)))
-        named = [name for name in dict.fromkeys(name for pair in notable for name in pair) if name in boundaries]
+        named = [name for name in dict.fromkeys(name for pair in notable for name in pair) if name in tenants]
         groups = _grouped(tenants, boundaries, named[:MOST_SINGLED_OUT])
 
     position = {name: index for index, group in enumerate(groups) for name in group.members}

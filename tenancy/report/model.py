@@ -8,10 +8,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
 from tenancy.isolation.holdings import Holdings
+from tenancy.isolation.reach import spoken
 from tenancy.isolation.review import access_review
 from tenancy.report.diagram import Diagram, diagram
-from tenancy.report.matrix import Matrix, environment_matrix, tenant_matrix
-from tenancy.report.text import count
+from tenancy.report.matrix import Matrix, environment_matrix, tenant_matrix, tenants_of
+from tenancy.report.text import count, some
 
 if TYPE_CHECKING:
     from tenancy.audit import Audit
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 HEADLINES = {"isolated": "Isolated", "violation": "Violation", "unverified": "Could not verify"}
+OUTCOMES = ("leaked", "inconclusive", "denied")
 _WORST_FIRST = ("violation", "unverified", "warning", "isolated")
 _PROBES_NOT_COVERED = "Probes are observations on canaries: they try a few routes, as service principals only."
 
@@ -105,7 +107,7 @@ class Report:
 
     @cached_property
     def tenants(self) -> list[str]:
-        return sorted({name for it, environment in self._each() for name in it.analysis.tenants.get(environment, ())})
+        return sorted({name for it, environment in self._each() for name in tenants_of(it.ownership, environment)})
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -141,7 +143,7 @@ class Report:
     def probes(self) -> list[Probe]:
         """Those that need attention first."""
         probes = (probe for proof in self.proofs for probe in proof.probes)
-        return sorted(probes, key=lambda p: (("leaked", "inconclusive", "denied").index(p.outcome), str(p)))
+        return sorted(probes, key=lambda p: (OUTCOMES.index(p.outcome), str(p)))
 
     @cached_property
     def assumptions(self) -> list[str]:
@@ -174,6 +176,18 @@ class Report:
                 stake = holdings.stake(access.object)
                 concerned = {head.environment for head in stake.heads} if stake else set()
                 yield from ((name, access) for name in examined.environments if name in concerned)
+
+    @cached_property
+    def display_names(self) -> dict[str, str]:
+        """Of the service principals that are known by an application ID."""
+        principals = (principal for it in self.examinations for principal in it.estate.principals.values())
+        return {p.name: p.display_name for p in principals if p.display_name and not {":", "@"} & set(p.name)}
+
+    def people(self, principals: Iterable[str], most: int = 20) -> str:
+        """Anyone can reuse a display name, so the start of the ID stays beside it."""
+        known = self.display_names
+        named = [f"{known[name]} ({name[:8]})" if name in known else spoken(name) for name in principals]
+        return some(named, most) or "nobody"
 
     def _each(self) -> Iterator[tuple[Examination, str]]:
         return ((examined, name) for examined in self.examinations for name in examined.environments)

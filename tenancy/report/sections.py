@@ -1,12 +1,17 @@
 """The parts of a report that are plain tables, worded once for both HTML and Markdown."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from tenancy.isolation.reach import spoken
-from tenancy.report.model import Comparison, Report
+from tenancy.report.model import OUTCOMES, Report
 from tenancy.report.text import some
+
+if TYPE_CHECKING:
+    from tenancy.audit.probes import Probe
 
 
 @dataclass(frozen=True)
@@ -16,6 +21,8 @@ class Section:
     columns: tuple[str, ...]
     rows: Sequence[tuple[str, ...]]
     if_empty: str = "None."
+    urgent: bool = False
+    """It is never folded away."""
 
     @property
     def anchor(self) -> str:
@@ -27,7 +34,7 @@ def scope(report: Report) -> dict[str, str]:
     facts = {
         "Environments": ", ".join(report.environments),
         "Databricks account": provenance.account,
-        "Read as": provenance.caller,
+        "Read as": provenance.caller and report.people(provenance.caller.split(", ")),
         "Time": f"{provenance.time:%Y-%m-%d %H:%M:%S} UTC",
         "Commit": str(provenance.commit or "none: not in a git repository"),
         "Made by": f"tenancy {provenance.command}, version {provenance.tool_version}",
@@ -35,16 +42,18 @@ def scope(report: Report) -> dict[str, str]:
     return {name: value for name, value in facts.items() if value}
 
 
-def changes(comparison: Comparison) -> Section:
+def changes(report: Report) -> Iterator[Section]:
+    if not (comparison := report.comparison):
+        return
     alike = defaultdict(list)
     for change in comparison.changes:
         alike[change.change, change.principals, change.access].append(change.object)
-    return Section(
+    yield Section(
         "Who gains and loses access",
         f"Compared with {comparison.base}.",
         ("Who", "Change", "To"),
         [
-            (people(who), f"{change} {access}", some(objects))
+            (report.people(who), f"{change} {access}", some(objects))
             for (change, who, access), objects in sorted(alike.items())
         ],
         f"Not known: {comparison.problem}" if comparison.problem else "Nobody gains or loses access.",
@@ -70,7 +79,13 @@ def intended_access(report: Report) -> Iterator[Section]:
         "Access across a boundary that is intended, and so is not a finding.",
         ("Who", "Access", "To", "Reason", "Until"),
         [
-            (people(c.members), c.access, str(c.to), c.reason, f"{c.expires or 'no end'}{' (expired)' * c.expired}")
+            (
+                report.people(c.members),
+                c.access,
+                str(c.to),
+                c.reason,
+                f"{c.expires or 'no end'}{' (expired)' * c.expired}",
+            )
             for c in report.crossings
         ],
     )
@@ -78,14 +93,22 @@ def intended_access(report: Report) -> Iterator[Section]:
         "Exemptions from row filters",
         "They see every row of a pool, in order to load and purge it.",
         ("Pool", "Principal", "Extends to"),
-        [(f"{e.pool} in {e.environment}", spoken(e.principal), people(e.members)) for e in report.exemptions],
+        [
+            (f"{e.pool} in {e.environment}", report.people([e.principal]), report.people(e.members))
+            for e in report.exemptions
+        ],
     )
     yield Section(
         "Trusted admins",
         "They can reach tenants' data. The verdict holds for everyone else.",
         ("Role", "Principal", "Over", "Extends to"),
         [
-            (t.trust.role, spoken(t.trust.principal), _over(t.trust.parties, t.trust.environment), people(t.members))
+            (
+                t.trust.role,
+                report.people([t.trust.principal]),
+                _over(t.trust.parties, t.trust.environment),
+                report.people(t.members),
+            )
             for t in report.trusted
         ],
     )
@@ -94,41 +117,45 @@ def intended_access(report: Report) -> Iterator[Section]:
 def probes(report: Report) -> Iterator[Section]:
     if not report.proofs:
         return
+    by_direction = defaultdict(list)
+    for probe in report.probes:
+        by_direction[probe.prober.environment, probe.target.environment].append(probe)
     yield Section(
         "Probes",
-        "Forbidden attempts on canaries, each made as a tenant's own service principal. "
-        "A refusal counts only if its control succeeded.",
-        ("Outcome", "As", "Tried to", "Of", "From workspace", "What happened", "Control"),
+        "Forbidden reads and writes of canaries, each made as a tenant's own service principal. "
+        "A refusal counts only if its control succeeded. The JSON and JUnit reports list every attempt.",
+        ("From", "To", "Tried as", *(outcome.capitalize() for outcome in OUTCOMES)),
         [
-            (p.outcome, str(p.prober), f"{p.action} {p.table}", str(p.target), p.workspace, p.detail, p.control.detail)
-            for p in report.probes
+            (*direction, some(sorted({probe.prober.name for probe in tried})), *_tallies(tried))
+            for direction, tried in sorted(by_direction.items())
         ],
         "Nothing could be tried.",
     )
+    if failed := [probe for probe in report.probes if probe.outcome != "denied"]:
+        rows = [(probe.outcome, str(probe), probe.detail, probe.control.detail) for probe in failed]
+        yield Section("Probes not denied", "", ("Outcome", "Attempt", "What happened", "Control"), rows, urgent=True)
+    if leftovers := sorted((it.what, it.why) for proof in report.proofs for it in proof.leftovers):
+        yield Section("Left behind", "Remove these by hand.", ("What", "Why"), leftovers, urgent=True)
     yield not_probed(report)
-    if leftovers := sorted(leftover for proof in report.proofs for leftover in proof.leftovers):
-        rows = [(leftover.what, leftover.why) for leftover in leftovers]
-        yield Section("Left behind", "The probes could not remove these. Remove them by hand.", ("What", "Why"), rows)
 
 
 def not_probed(report: Report) -> Section:
-    alike = defaultdict(set)
+    alike: dict[str, set[tuple[str, str]]] = defaultdict(set)
     for proof in report.proofs:
         for skipped in proof.not_probed:
-            alike[skipped.environment, skipped.reason].add(skipped.name)
+            alike[skipped.reason].add((skipped.name, skipped.environment))
         for allowed in proof.expected:
             reason = f"a crossing lets it {allowed.action} {allowed.target}: {allowed.reason}"
-            alike[allowed.prober.environment, reason].add(allowed.prober.name)
-    return Section(
-        "Not probed",
-        "Identities, and pairs, for which there is no observation.",
-        ("Who", "Environment", "Why"),
-        [(some(sorted(names), 30), *where_and_why) for where_and_why, names in sorted(alike.items())],
-    )
+            alike[reason].add((allowed.prober.name, allowed.prober.environment))
+    rows = [
+        (some(sorted({name for name, _ in who}), 20), ", ".join(sorted({where for _, where in who})), why)
+        for why, who in sorted(alike.items())
+    ]
+    return Section("Not probed", "There is no observation for these.", ("Who", "In", "Why"), rows)
 
 
-def people(principals: tuple[str, ...]) -> str:
-    return some([spoken(principal) for principal in principals], 20) or "nobody"
+def _tallies(tried: list[Probe]) -> Iterator[str]:
+    return (f"{sum(probe.outcome == outcome for probe in tried):,}" for outcome in OUTCOMES)
 
 
 def _over(parties: frozenset[str] | None, environment: str | None) -> str:

@@ -6,18 +6,23 @@ from rich.console import Console
 from rich.text import Text
 
 from tenancy.isolation.findings import Finding
+from tenancy.isolation.rules import Rule
 from tenancy.report import sections
 from tenancy.report.model import Report
 from tenancy.report.text import arrows, count, some, visible
 
-MOST_ITEMS = 15
+MOST_ITEMS = 10
 STYLES = {"isolated": "bold green", "violation": "bold red", "unverified": "bold yellow", "warning": "yellow"}
 
 
 def render(report: Report) -> str:
+    # One missing permission leaves many things unread, and all of them have the same fix.
+    unread = [finding.message for finding in report.findings if finding.rule == Rule.NOT_VERIFIED.id]
+    findings = [finding for finding in report.findings if finding.rule != Rule.NOT_VERIFIED.id]
     return paragraphs(
-        *(_finding(finding) for finding in report.findings[:MOST_ITEMS]),
-        _rest(len(report.findings), "finding"),
+        *map(_finding, findings[:MOST_ITEMS]),
+        _rest(len(findings), "finding"),
+        listing(f"Not verified. {Rule.NOT_VERIFIED.fix}", unread),
         _differences(report),
         _probes(report),
         _changes(report),
@@ -50,25 +55,23 @@ def _differences(report: Report) -> Iterator[Text]:
 
 
 def _probes(report: Report) -> Iterator[Text]:
-    for outcome in ("leaked", "inconclusive"):
-        found = [f"{probe}: {probe.detail}" for probe in report.probes if probe.outcome == outcome]
-        yield from listing(f"Probes that {'leaked' if outcome == 'leaked' else 'were inconclusive'}", found)
-    yield from listing("Left behind", [f"{it.what}: {it.why}" for proof in report.proofs for it in proof.leftovers])
-    yield from listing("Not probed", ["{} in {}: {}".format(*row) for row in sections.not_probed(report).rows])
+    for section in sections.probes(report):
+        if section.urgent:
+            yield from listing(section.title, [": ".join(row[:3]) for row in section.rows])
+    yield from listing("Not probed", [f"{why}: {who}" for who, _, why in sections.not_probed(report).rows])
 
 
 def _changes(report: Report) -> Iterator[Text]:
-    if report.comparison:
-        section = sections.changes(report.comparison)
-        rows = ["{} {}: {}".format(*row) for row in section.rows]
+    for section in sections.changes(report):
+        rows = [f"{who} {change}: {objects}" for who, change, objects in section.rows]
         yield from listing(section.about.removesuffix("."), rows or [section.if_empty])
 
 
 def _caveats(report: Report) -> Iterator[Text]:
     if report.examinations:
         trusted = sorted({trusted.trust.principal for trusted in report.trusted})
-        crossings = some([f"{sections.people(c.members)} → {c.to}" for c in report.crossings if not c.expired], 3)
-        yield line((f"Trusted: {some([sections.people((name,)) for name in trusted], 4) or 'nobody'}.", "dim"))
+        crossings = some([f"{report.people(c.members, 3)} → {c.to}" for c in report.crossings if not c.expired], 3)
+        yield line((f"Trusted: {report.people(trusted, 3)}.", "dim"))
         exemptions = count(len(report.exemptions), "exemption")
         yield line((f"Crossings: {crossings or 'none'}. Row filters have {exemptions}.", "dim"))
     yield from (line((text, "dim")) for text in report.left_out)
