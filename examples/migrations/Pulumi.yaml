@@ -1,0 +1,2 @@
+name: migrations-example
+runtime: python
