@@ -65,7 +65,7 @@ def take_inventory(plans: Mapping[str, ProjectPlan]) -> Inventory:
 
 def _tenants(stack: StackPlan) -> Iterator[ListedTenant]:
     for plan in sorted(stack.components, key=lambda plan: (plan.tenant is None, plan.name)):
-        cell = getattr(plan, "cell", None)
+        cell = plan.cell
         if plan.tenant and not plan.synthetic:
             yield ListedTenant(stack.stack, plan.name, plan.tenant.strategy, plan.status, cell, plan.tenant.pool)
         for entry in (plan.pool and plan.pool.roster) or ():

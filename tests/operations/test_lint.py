@@ -182,6 +182,7 @@ def test_jupyter_notebooks_are_read_by_cell_without_their_outputs():
         lambda text: text.encode("utf-8-sig"),
         lambda text: text.replace("\n", "\r\n").encode(),
         lambda text: text.replace("Reads", "Größe").encode("cp1252"),
+        lambda text: text.replace(" ", "\xa0"),
         str.upper,
     ],
 )

@@ -48,7 +48,7 @@ def read_text(path: Path) -> str:
         raise Unreadable(f"{error.strerror}.") from None
     if "\0" in text:
         raise Unreadable("It is binary, or UTF-16. Save it as UTF-8.")
-    return text
+    return text.replace("\N{NO-BREAK SPACE}", " ")  # They come with code that is pasted from a web page.
 
 
 def is_pulumi_program(path: Path, text: str) -> bool:

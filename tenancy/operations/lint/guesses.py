@@ -16,26 +16,32 @@ class Clue:
     """A catalog that derives from it is a guess. One that derives from the user's name, say, need not be."""
 
 
-_VARIABLE = r"""env(?:iron(?:\.get)?)?[(\[]\s*["']"""
-_CLUES = (
-    Clue(
-        "the workspace",
-        re.compile(
-            r"\.workspaceurl\b|\.workspaceid\b|browserhostname|\.apiurl\b|orgid\b|get_workspace_id\(|\.config\.host\b"
-            rf"|current_metastore\(|current_workspace_id\(|{_VARIABLE}databricks_host"
-        ),
-        marks_a_place=True,
+_PROCESS_VARIABLE = r"""env(?:iron(?:\.get)?)?[(\[]\s*["']"""
+_PLACES = {
+    "the workspace": (
+        r"\.workspace(?:url|id)\b",
+        r"\.apiurl\b",
+        r"\.config\.host\b",
+        r"browserhostname",
+        r"orgid\b",
+        r"get_workspace_id\(",
+        r"current_(?:metastore|workspace_id)\(",
+        rf"{_PROCESS_VARIABLE}databricks_host",
     ),
-    Clue("the machine", re.compile(r"clusterusagetags|gethostname\(|platform\.node\("), marks_a_place=True),
-    Clue(
-        "a process variable",
-        re.compile(rf"""{_VARIABLE}(?:\w+_)?(?<!virtual_)(?:env|environment|stage)["']"""),
-        marks_a_place=True,
-    ),
-    Clue("the user", re.compile(r"current_user\b|session_user\b|\.username\(|getuser\("), marks_a_place=False),
-    Clue("the current catalog", re.compile(r"current_?catalog\("), marks_a_place=False),
-    Clue("its own path", re.compile(r"notebookpath\b|getcwd\("), marks_a_place=False),
-)
+    "the machine": (r"clusterusagetags", r"gethostname\(", r"platform\.node\("),
+    "a process variable": (rf"""{_PROCESS_VARIABLE}(?:\w+_)?(?<!virtual_)(?:env|environment|stage)["']""",),
+}
+_CIRCUMSTANCES = {
+    "the user": (r"current_user\b", r"session_user\b", r"\.username\(", r"getuser\("),
+    "the current catalog": (r"current_?catalog\(",),
+    "its own path": (r"notebookpath\b", r"getcwd\("),
+}
+# One pattern each: `re` finds a literal beginning much faster than a choice of them.
+_CLUES = [
+    Clue(name, re.compile(pattern), marks_a_place=name in _PLACES)
+    for name, patterns in (_PLACES | _CIRCUMSTANCES).items()
+    for pattern in patterns
+]
 
 _ASSIGNMENT = re.compile(r"\s*(?:(?:declare|set|or|replace|var|variable)\s+)*([\w.]+)\s*(?::[^=\n]*)?=(?!=)\s*")
 _HOLDS_A_DECISION = re.compile(r"(?:\w+[._])?(?:catalog|env|environment)(?:_name)?")
@@ -76,6 +82,8 @@ class Guesses:
     def _guess_in(self, statement: Statement, clues: list[Clue], carriers: dict[str, Clue]) -> tuple[int, Clue] | None:
         """Also records in `carriers` whether the variable that the statement assigns now holds a clue."""
         code = ascii_lower(statement.text)
+        if not any(name in code for name in carriers) and not any(clue.pattern.search(code) for clue in clues):
+            return None
         assignment = _ASSIGNMENT.match(code)
         target, value_at = (assignment[1], assignment.end()) if assignment else ("", 0)
         read = [(match.start(), clue) for clue in clues for match in clue.pattern.finditer(code, value_at)]
