@@ -4,6 +4,7 @@ It stops with an error if any step does not turn out as it says.
 """
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -21,6 +22,7 @@ REPORT = ROOT / "build" / "isolation-report.html"
 NEW_TENANT = '    Tenant("stark", env, readers="tony@stark.example")\n'
 ANN, TONY, ART = "ann@acme.example", "tony@stark.example", "art@vandelay.example"
 ORDERS = "selfserve_prod.gold.orders"
+UNCHANGED_RESOURCE = re.compile(r"@ | {4}\S+:\S+ ")
 
 console = Console(highlight=False, markup=False, soft_wrap=True)
 
@@ -40,7 +42,7 @@ class Demo:
     def show(self, *command: str, exit_code: int = 0) -> None:
         console.print(f"  $ {' '.join(command)}", style="cyan")
         for line in self.run(*command, exit_code=exit_code).strip().splitlines():
-            if not line.startswith("@ ") and not line.rstrip().endswith("running"):
+            if not UNCHANGED_RESOURCE.match(line):
                 console.print(f"  {line}".rstrip())
 
     def up(self, stack: str, *options: str) -> None:

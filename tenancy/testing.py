@@ -21,7 +21,8 @@ _ABOUT_FILTERS = {
 
 def audit(stack: str, project: str | Path = ".") -> Audit:
     """Reads the account once. Give the result to any number of assertions, in place of the stack's name."""
-    return audit_stack(read_program(Path(project), stack, deployed=True).plan, stack)
+    program = read_program(Path(project), stack, deployed=True)
+    return audit_stack(program.plan, stack, program.written)
 
 
 def assert_pools_are_filtered(stack: str | Audit, project: str | Path = ".") -> list[str]:

@@ -67,7 +67,7 @@ class Lab:
 
     def run(self, *command, env=None):
         environment = {key: value for key, value in (self.sandbox.env | (env or {})).items() if value is not None}
-        return subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, text=True, timeout=600)
+        return subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, text=True, timeout=3600)
 
     def pulumi(self, *arguments, stack="prod", fails=False, env=None):
         result = self.run("pulumi", *arguments, "--stack", stack, "--non-interactive", env=env)

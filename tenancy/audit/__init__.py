@@ -1,6 +1,6 @@
 """Read a live account, and judge it by the same rules as a plan. An audit only reads.
 
-    audit_stack(plan: ProjectPlan, stack: str) -> Audit
+    audit_stack(plan: ProjectPlan, stack: str, written=()) -> Audit
     audit_described(ownership: Ownership, account_id: str, aws_roles=()) -> Audit
 
 Whatever cannot be read makes the verdict "unverified". `Refused` means a mistake in the declaration, and `CloudError`

@@ -1,6 +1,6 @@
 """An audit from end to end: of a stack against its declaration, or of an estate that a file describes."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from tenancy.audit.account import Account
@@ -11,8 +11,10 @@ from tenancy.clients import databricks
 from tenancy.isolation.analysis import analyse
 from tenancy.isolation.drift import drift
 from tenancy.isolation.findings import Analysis, Finding
+from tenancy.isolation.handwritten import expected_estate
+from tenancy.isolation.handwritten.resource import HandWritten
 from tenancy.isolation.ownership import Ownership
-from tenancy.isolation.planned import live_ids, planned
+from tenancy.isolation.planned import live_ids
 from tenancy.isolation.rules import Rule
 from tenancy.model.fields import account_of
 from tenancy.model.plan import ProjectPlan
@@ -20,7 +22,7 @@ from tenancy.model.problems import Problem, Refused, suggest
 from tenancy.model.settings import ACCOUNT_STACK, stack_file
 
 
-def audit_stack(plan: ProjectPlan, stack: str) -> Audit:
+def audit_stack(plan: ProjectPlan, stack: str, written: Iterable[HandWritten] = ()) -> Audit:
     """Raises `Refused` if the stack is not an environment, or its declaration has mistakes."""
     _require_auditable(plan, stack)
     account_id = plan.stacks[stack].settings.databricks_account_id
@@ -30,7 +32,7 @@ def audit_stack(plan: ProjectPlan, stack: str) -> Audit:
     with Reading() as reading:
         account, estate = Account(reading, account_id), reading.estate
         is_known = account.read_directory()
-        declared, ownership = planned(plan, live_ids(estate))
+        declared, ownership = expected_estate(plan, stack, written, live_ids(estate))
         if is_known:
             tables = [ref for ref in declared.securables if ref.kind == "table"]
             account.read_holdings(ownership, [stack], tables, deploy_roles)

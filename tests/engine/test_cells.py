@@ -88,5 +88,6 @@ def test_moving_a_tenant_between_cells_touches_no_cloud_object(lab):
     assert "acme: prod.c → prod.b" in tenancy(lab, "move-cell", "prod", "acme")
     tenancy(lab, "up", "prod")
     assert lab.writes() == []
+    assert "Isolated" in tenancy(lab, "audit", "-s", "prod", "--prove")
     assert lab.outputs("prod.a")["tenants"] == {}
     assert lab.sql(lab.workloads("acme", "prod.b"), "SELECT * FROM acme_prod.gold.t") == [["2"]]

@@ -65,8 +65,11 @@ def test_a_value_known_only_midway_stops_its_own_resource(lab):
 
 def test_a_crossing_grants_and_its_expiry_revokes(lab):
     own = "d.Schema('own', catalog_name=globex.catalog, name='own', provider_config=here, opts=after_globex)"
+    own += "\n" + grant("globex.service_principal").replace("'leak'", "'harmless'")
     lab.declare(TENANTS, own, f"Crossing('{ANN}', to=globex, reason='migration', expires='2999-01-01')", before=IMPORTS)
     lab.up()
+    audit = lab.run("tenancy", "audit", "-s", "prod")
+    assert audit.returncode == 0, audit.stdout + audit.stderr
     lab.admin("CREATE TABLE globex_prod.gold.orders AS SELECT 1 AS id")
     assert lab.sql(ANN, GLOBEX_ORDERS) == [["1"]]
     lab.declare(TENANTS, own, f"Crossing('{ANN}', to=globex, reason='migration', expires='2020-01-01')", before=IMPORTS)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tenancy.model.sql import literal
 from tests.lab import Lab
 
 IAN, UMA, HAL, PIA = "ian@initech.example", "uma@umbrella.example", "hal@hooli.example", "pia@piper.example"
@@ -46,8 +47,6 @@ def declare(lab, roster=ROSTER, hooli="active", initech="active", more_columns=N
 
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory):
-    from tenancy.model.sql import literal
-
     with Lab.start(tmp_path_factory.mktemp("pools"), stacks=["prod"]) as lab:
         declare(lab)
         lab.control.set_faults(pending_polls=1)

@@ -9,7 +9,8 @@ from tenancy.isolation.findings import Analysis
 from tenancy.isolation.handwritten import identities, securables, workspaces
 from tenancy.isolation.handwritten.resource import Edit, HandWritten, Identify, NotKnownYet
 from tenancy.isolation.ownership import Ownership
-from tenancy.isolation.planned import planned
+from tenancy.isolation.planned import LiveIds, planned
+from tenancy.model.people import service_principal_member
 from tenancy.model.plan import ProjectPlan
 
 # In an order in which each finds what it refers to. Any other type gives no one access to a tenant's data that the
@@ -23,14 +24,31 @@ def declared_estate(
 ) -> tuple[Estate, Ownership]:
     """A resource whose values are not known yet is left for later or, if this is `final`, becomes a gap."""
     estate, ownership = planned(plan)
-    edit = Edit(estate, ownership, stack, identify)
+    gaps = _apply(Edit(estate, ownership, stack, identify), written)
+    estate.gaps += gaps if final else []
+    return estate, ownership
+
+
+def expected_estate(
+    plan: ProjectPlan, stack: str, written: Iterable[HandWritten], ids: LiveIds
+) -> tuple[Estate, Ownership]:
+    """The components' own objects as the account should have them, with the access that the program adds by hand."""
+    estate, ownership = planned(plan, ids)
+    ours = set(estate.securables)
+    issued = {service_principal_member(name): id_ for name, id_ in ids.service_principals.items()}
+    _apply(Edit(estate, ownership, stack, lambda kind, id_: None, {**issued, **ids.workspaces}), written)
+    estate.securables = {ref: securable for ref, securable in estate.securables.items() if ref in ours}
+    return estate, ownership
+
+
+def _apply(edit: Edit, written: Iterable[HandWritten]) -> list[Gap]:
+    gaps = []
     for resource in sorted((r for r in written if r.kind in EFFECTS), key=lambda r: _ORDER[r.kind]):
         try:
             EFFECTS[resource.kind](edit, resource.inputs)
         except NotKnownYet as unknown:
-            if final:
-                estate.gaps.append(Gap(resource.label, str(unknown)))
-    return estate, ownership
+            gaps.append(Gap(resource.label, str(unknown)))
+    return gaps
 
 
 def judge(plan: ProjectPlan, stack: str, estate: Estate, ownership: Ownership) -> Analysis:

@@ -5,7 +5,7 @@ An ID that Databricks has yet to issue is written as the estate spells the thing
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from tenancy.isolation.estate import Estate, Kind, Ref, Securable, Workspace
@@ -99,6 +99,8 @@ class Edit:
     ownership: Ownership
     stack: str
     identify: Identify
+    live_ids: Mapping[str, str] = field(default_factory=dict)
+    """By stand-in, where the estate spells things as the account does."""
 
     def named(self, name: str) -> str:
         """The principal that a grant or an owner field names."""
@@ -134,7 +136,7 @@ class Edit:
         return self.named(name) if name else None
 
     def workspace(self, workspace_id: str) -> Workspace:
-        workspaces = self.estate.workspaces
+        workspaces, workspace_id = self.estate.workspaces, self.live_ids.get(workspace_id, workspace_id)
         if workspace_id not in workspaces and (name := self.identify("workspace", workspace_id)) in workspaces:
             return workspaces[str(name)]
         return workspaces.setdefault(workspace_id, Workspace(workspace_id, workspace_id, self._default_metastore()))
@@ -158,7 +160,7 @@ class Edit:
         return self.estate.securables[ref]
 
     def _known(self, principal: str | None) -> str:
-        return self.estate.principal(str(principal)).name
+        return self.estate.principal(self.live_ids.get(str(principal), str(principal))).name
 
     def _shared_workspace(self) -> Workspace | None:
         environment = self.ownership.parties.get(("", self.stack))

@@ -13,6 +13,8 @@ from tenancy.operations.rollout.engine import Engine
 from tenancy.operations.rollout.steps import Step
 
 Outcome = Literal["running", "done", "unchanged", "failed", "waiting"]
+# Without a terminal Pulumi lists every resource, and marks those that change in the margin.
+_UNCHANGED_RESOURCE = re.compile(r"^ {4}[\w-]+:[\w/]+:\w+ .*\n", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ class Rollout:
         operation = ["preview"] if self.preview else ["up", "--yes", "--skip-preview", f"--message={step.message}"]
         options = ["--suppress-outputs", "--suppress-progress", *(["--refresh"] if self.refresh else [])]
         ran = self.engine.run(*operation, "--stack", step.stack, *options)
-        output, seconds = ran.stdout + ran.stderr, time.monotonic() - started
+        output, seconds = _UNCHANGED_RESOURCE.sub("", ran.stdout) + ran.stderr, time.monotonic() - started
         if not ran.returncode:
             counts = output.rpartition("Resources:")[2].partition("Duration")[0]
             return Result(step.stack, "done", ", ".join(re.findall(r"\d+ [a-z ]+", counts)), output, seconds)
