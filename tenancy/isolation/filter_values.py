@@ -120,7 +120,7 @@ class Names:
     def pieces(self, node: exp.Expr) -> list[str | Value | None]:
         """A concatenation as text, value, text, ..., text. Not `concat_ws`, which would skip a NULL key."""
         node = node.unnest() if isinstance(node, exp.Paren) else node
-        if not isinstance(node, exp.Concat | exp.DPipe):
+        if type(node) not in (exp.Concat, exp.DPipe):
             value = self.value(node)
             return [value.text] if isinstance(value, Constant) and value.type == "string" else ["", value, ""]
         parts = list(node.iter_expressions())

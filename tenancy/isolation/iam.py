@@ -85,7 +85,7 @@ class Unguarded(str):
 
 
 class Unclear(str):
-    """An opening that may or may not be one, because the policy cannot be understood."""
+    """An opening or flaw that may not be one, because the policy cannot be understood."""
 
 
 def folder_access(role: IamRole, bucket: Bucket, prefix: str) -> Mapping[Access, Decision]:
@@ -153,11 +153,11 @@ def bucket_openings(bucket: Bucket, prefix: str, allowed_arns: Collection[str]) 
 
 
 def trust_flaws(role: IamRole, external_id: str) -> list[str]:
-    """How the role departs from what a storage credential with this external ID needs."""
+    """How the role departs from what a storage credential with this external ID needs. Doubts are `Unclear`."""
     try:
         return list(dict.fromkeys(_trust_flaws(role, external_id)))
     except TooIntricate:
-        return ["Its trust policy has too many overlapping wildcards to be judged."]
+        return [Unclear("Its trust policy has too many overlapping wildcards to be judged.")]
 
 
 def may_assume(role: IamRole, target: IamRole) -> Decision:
@@ -184,10 +184,12 @@ def _trust_flaws(role: IamRole, external_id: str) -> Iterator[str]:
     attempts = [*improper, *assume_requests(ASSUME_IN_ANY_WAY, role.arn, [external_id])]
     for caller in strangers(trust, (UNITY_CATALOG_ROLE, role.arn)):
         surely, possibly = permitted(caller, EVERYTHING, trust, attempts)
-        if possibly:
-            yield f"Its trust policy {'also admits' if surely else 'may also admit'} {_describe(caller)}."
+        if surely:
+            yield f"Its trust policy also admits {_describe(caller)}."
             if caller == ANONYMOUS:
                 return
+        elif possibly:
+            yield Unclear(f"A statement of its trust policy that cannot be judged may admit {_describe(caller)}.")
 
 
 def _decision(outcome: Permitted, actions: frozenset[str]) -> Decision:

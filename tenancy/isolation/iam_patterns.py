@@ -8,7 +8,7 @@ from functools import lru_cache
 OTHER = "\ue000"
 """Stands for any character that no pattern spells out."""
 
-_MOST_STATES = 20_000
+_MOST_STATES = 5_000
 
 
 class TooIntricate(Exception):

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from tenancy.isolation.iam_patterns import samples
+from tenancy.isolation.iam_patterns import is_exact, matches, samples
 from tenancy.isolation.iam_statements import (
     IAM,
     LIST,
@@ -156,5 +156,13 @@ def strangers(target: Target, expected: Collection[str]) -> list[Caller]:
         accounts += [arn.split(":")[4] for arn in arns if arn.count(":") >= 5]
         accounts = samples("", [*accounts, *compared_with(PRINCIPAL_ACCOUNT, target.statements)])
     for account in accounts:
-        callers += [Caller(arn, account) for arn in samples(f"{IAM}{account}:", [*arns, *expected])]
+        patterns = [*(_within(account, arn) for arn in arns), *expected]
+        callers += [Caller(arn, account) for arn in samples(f"{IAM}{account}:", patterns)]
     return [caller for caller in callers if caller.name not in expected]
+
+
+def _within(account: str, pattern: str) -> str:
+    """Fills in the account, since a principal's name has no colon for a wildcard in an earlier field to run up to."""
+    fields, _, name = pattern.rpartition(":")
+    fits = not is_exact(fields) and pattern.count(":") == 5 and matches(fields, IAM + account)
+    return f"{IAM}{account}:{name}" if fits else pattern

@@ -5,13 +5,14 @@ from typing import Any
 
 from tenancy.model import names
 from tenancy.model.fields import account_of
-from tenancy.model.plan import BucketPlan, FolderPlan, StoragePlan
+from tenancy.model.plan import BucketPlan, StoragePlan
 
 Statement = dict[str, Any]
 Policy = dict[str, Any]
 
 UNITY_CATALOG_ROLE = "arn:aws:iam::414351767826:role/unity-catalog-prod-UCMasterRole-14S5ZJVKOTYTL"
-LONGEST_BUCKET_POLICY = 20_000
+LONGEST_BUCKET_POLICY = 12_000
+"""S3 takes 20 KB, of which a purge needs the rest."""
 
 _OBJECT_ACTIONS = [
     "s3:AbortMultipartUpload",
@@ -21,8 +22,10 @@ _OBJECT_ACTIONS = [
     "s3:PutObject",
 ]
 _INGEST_ACTIONS = ["s3:AbortMultipartUpload", "s3:PutObject"]
-_LIST_ACTIONS = ["s3:ListBucket", "s3:ListBucketMultipartUploads", "s3:ListBucketVersions"]
-# In a versioned bucket the first only adds a marker that can be removed again. The second destroys data.
+_LIST_BY_PREFIX = ["s3:ListBucket", "s3:ListBucketVersions"]
+_LIST_UPLOADS = "s3:ListBucketMultipartUploads"
+_LIST_ACTIONS = [*_LIST_BY_PREFIX, _LIST_UPLOADS]
+# In a versioned bucket the first adds a marker, under which the data expires. The second destroys it at once.
 _MARK_DELETED, _DELETE_VERSION = "s3:DeleteObject", "s3:DeleteObjectVersion"
 _ADMINISTER_ACTIONS = [
     "s3:DeleteBucket",
@@ -75,7 +78,7 @@ def trust_policy(role_arn: str, external_id: str) -> Policy:
 def role_policy(storage: StoragePlan, key_arn: str | None) -> Policy:
     bucket, prefix = _arn(storage.bucket.name), storage.folder.prefix
     own_folder = {"Condition": {"StringLike": {"s3:prefix": _listable(prefix)}}} if prefix else {}
-    whole_bucket = ["s3:GetBucketLocation", *([] if prefix else ["s3:ListBucketMultipartUploads"])]
+    whole_bucket = ["s3:GetBucketLocation", *([] if prefix else [_LIST_UPLOADS])]
     statements: list[Statement] = [
         {"Action": _OBJECT_ACTIONS, "Resource": f"{bucket}/{prefix}*"},
         {"Action": "s3:ListBucket", "Resource": bucket, **own_folder},
@@ -100,38 +103,45 @@ def bucket_policy(plan: BucketPlan) -> Policy:
         _deny(f"{_DATA_SID}Listing", _all_but(roles), Action=_LIST_ACTIONS, Resource=bucket),
     ]
     for number, folder in enumerate(plan.folders):
-        if folder.prefix:
-            statements += _folder_statements(plan, folder, number)
+        statements += _confine(f"Folder{number}", [folder.role_arn], plan.name, folder.prefix)
     statements += _ingest_statements(plan)
+    # Across accounts an identity policy is not enough.
+    if visitors := [role for role in plan.break_glass_roles if account_of(role) != plan.aws_account_id]:
+        actions = [*_OBJECT_ACTIONS, "s3:GetObjectVersion", *_LIST_ACTIONS]
+        statements.append(_allow("BreakGlass", visitors, Action=actions, Resource=[bucket, f"{bucket}/*"]))
     return _policy(statements)
 
 
-def _folder_statements(plan: BucketPlan, folder: FolderPlan, number: int) -> Iterator[Statement]:
-    bucket = _arn(plan.name)
-    strangers = _all_but([folder.role_arn, *folder.ingest_roles, *plan.break_glass_roles])
-    yield _deny(f"{_DATA_SID}Folder{number}", strangers, Action="s3:*", Resource=f"{bucket}/{folder.prefix}*")
-    elsewhere = {**_only([folder.role_arn]), "StringNotLike": {"s3:prefix": _listable(folder.prefix)}}
-    yield _deny(f"ListOwnFolder{number}", elsewhere, Action=_LIST_ACTIONS, Resource=bucket)
+def _confine(sid: str, roles: list[str], bucket: str, prefix: str) -> Iterator[Statement]:
+    """Keeps `roles` out of all but `prefix`, and so also out of folders that are retired or not yet declared."""
+    if not prefix:
+        return
+    arn = _arn(bucket)
+    yield _deny(f"{sid}Objects", _only(roles), Action="s3:*", NotResource=[arn, f"{arn}/{prefix}*"])
+    elsewhere = {**_only(roles), "StringNotLike": {"s3:prefix": _listable(prefix)}}
+    yield _deny(f"{sid}Listing", elsewhere, Action=_LIST_BY_PREFIX, Resource=arn)
+    # This action has no `s3:prefix`, and S3 refuses a statement whose condition does not suit its actions.
+    yield _deny(f"{sid}Uploads", _only(roles), Action=_LIST_UPLOADS, Resource=arn)
 
 
 def _ingest_statements(plan: BucketPlan) -> Iterator[Statement]:
     bucket = _arn(plan.name)
     landing_folders: dict[str, list[str]] = {}
+    alike: dict[tuple[str, ...], list[str]] = {}
     for folder in plan.folders:
         for role in folder.ingest_roles:
             landing_folders.setdefault(role, []).append(f"{bucket}/{folder.prefix}{names.LANDING}/*")
-    for number, (role, landing) in enumerate(sorted(landing_folders.items())):
-        yield _allow(f"Ingest{number}", [role], Action=_INGEST_ACTIONS, Resource=landing)
-        yield _deny(f"IngestWriteOnly{number}", _only([role]), NotAction=_INGEST_ACTIONS, Resource=f"{bucket}/*")
-        yield _deny(f"IngestLandingOnly{number}", _only([role]), Action="s3:*", NotResource=landing)
+    for role, landing in sorted(landing_folders.items()):
+        alike.setdefault(tuple(landing), []).append(role)
+    for number, (folders, roles) in enumerate(alike.items()):
+        yield _allow(f"Ingest{number}", roles, Action=_INGEST_ACTIONS, Resource=list(folders))
+        yield _deny(f"IngestLandingOnly{number}", _only(roles), Action=_INGEST_ACTIONS, NotResource=list(folders))
+    if landing_folders:
+        yield _deny("IngestWriteOnly", _only(list(landing_folders)), NotAction=_INGEST_ACTIONS, Resource=f"{bucket}/*")
 
 
 def purge_policy(policy: Policy, bucket: str, prefix: str) -> Policy:
-    """The bucket's policy, opened just enough for its administrators to list and delete what is under `prefix`.
-
-    Deleting a version needs both delete actions. Only the destructive one stays guarded meanwhile, because some
-    implementations of S3 apply a Deny of the other to everyone, whatever its condition.
-    """
+    """The bucket's policy, opened just enough for its administrators to list and delete what is under `prefix`."""
     statements = {statement["Sid"]: statement for statement in policy["Statement"]}
     administrators = _exempt(statements["Administration"])
     deployers = sorted(set(administrators) - set(_exempt(statements[f"{_DATA_SID}Listing"])))
@@ -142,21 +152,26 @@ def purge_policy(policy: Policy, bucket: str, prefix: str) -> Policy:
         for sid, statement in statements.items()
     ]
     if deployers:
-        objects = f"{_arn(bucket)}/*"
-        opened.append(_deny("PurgeOnly", _only(deployers), NotAction=[_DELETE_VERSION], Resource=objects))
-        doomed = f"{_arn(bucket)}/{prefix}*"
-        opened.append(_deny("PurgeOneFolder", _only(deployers), Action=_DELETE_VERSION, NotResource=doomed))
-    return _policy(map(_sparing_markers, opened))
+        deletes = [_MARK_DELETED, _DELETE_VERSION]
+        opened.append(_deny("PurgeOnly", _only(deployers), NotAction=deletes, Resource=f"{_arn(bucket)}/*"))
+        opened += _confine("PurgeFolder", deployers, bucket, prefix)
+    return _policy(part for statement in opened for part in _markers_apart(statement))
 
 
-def _sparing_markers(statement: Statement) -> Statement:
-    if statement.get("Action") != "s3:*" and "NotAction" not in statement:
-        return statement
-    spared = [*_listed(statement.get("NotAction", [])), _MARK_DELETED]
-    return {key: value for key, value in statement.items() if key != "Action"} | {"NotAction": spared}
+def _markers_apart(statement: Statement) -> list[Statement]:
+    """The same Deny as two statements, one of them for `s3:DeleteObject` in lower case.
+
+    AWS ignores an action's case. moto does not, and applies a Deny that it recognises to everyone, purge included.
+    """
+    spared = _listed(statement.get("NotAction", []))
+    if _MARK_DELETED in spared or not (spared or statement["Action"] == "s3:*"):
+        return [statement]
+    rest = {key: value for key, value in statement.items() if key not in ("Action", "NotAction")}
+    markers = rest | {"Sid": f"PurgeMarkers{statement['Sid']}", "Action": _MARK_DELETED.lower()}
+    return [rest | {"NotAction": [*spared, _MARK_DELETED]}, markers]
 
 
-def _guarding_markers(statement: Statement) -> Statement:
+def _markers_rejoined(statement: Statement) -> Statement:
     if "NotAction" not in statement:
         return statement
     spared = [action for action in _listed(statement["NotAction"]) if action != _MARK_DELETED]
@@ -166,13 +181,13 @@ def _guarding_markers(statement: Statement) -> Statement:
 
 def after_purge(policy: Policy) -> Policy:
     """Undoes `purge_policy`, also for a purge that was killed halfway."""
-    purges = [statement for statement in policy["Statement"] if statement["Sid"].startswith("Purge")]
+    purges = [statement for statement in policy["Statement"] if statement["Sid"] == "PurgeOnly"]
     deployers = {arn for statement in purges for arn in _arns(statement, "ArnEquals")}
     return _policy(
         {**statement, "Condition": _all_but([arn for arn in _exempt(statement) if arn not in deployers])}
         if statement["Sid"].startswith(_DATA_SID)
         else statement
-        for statement in map(_guarding_markers, policy["Statement"])
+        for statement in map(_markers_rejoined, policy["Statement"])
         if not statement["Sid"].startswith("Purge")
     )
 
