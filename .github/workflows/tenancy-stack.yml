@@ -65,12 +65,13 @@ jobs:
           organization: ${{ vars.PULUMI_ORGANIZATION }}
           requested-token-type: urn:pulumi:token-type:access_token:organization
 
+      # These run `pulumi preview` and `pulumi up` on the account stack if it is used, this stack, and its cells.
       - name: Preview
         if: inputs.task == 'preview'
-        run: pulumi preview --stack "$STACK" --diff --non-interactive
+        run: .venv/bin/tenancy preview "$STACK" --all
       - name: Deploy
         if: inputs.task == 'up'
-        run: pulumi up --stack "$STACK" --yes --non-interactive
+        run: .venv/bin/tenancy up "$STACK" --yes
 
       - name: Audit
         id: audit
@@ -83,7 +84,14 @@ jobs:
           .venv/bin/tenancy audit --stack "$STACK" "${options[@]}" > evidence/report.json
       - name: Look for drift
         if: ${{ !cancelled() && inputs.task == 'nightly' && steps.audit.outcome != 'skipped' }}
-        run: pulumi preview --stack "$STACK" --refresh --expect-no-changes --diff --non-interactive | tee evidence/drift.txt
+        run: |
+          stacks=$(.venv/bin/tenancy preview "$STACK" --all --matrix | jq --raw-output '.include[].stack')
+          drifted=0
+          for stack in $stacks; do
+            pulumi preview --stack "$stack" --refresh --expect-no-changes --diff --non-interactive |
+              tee "evidence/drift-$stack.txt" || drifted=1
+          done
+          exit "$drifted"
       - name: Summarise
         if: ${{ !cancelled() && hashFiles('evidence/report.md') != '' }}
         run: cat evidence/report.md >> "$GITHUB_STEP_SUMMARY"

@@ -5,6 +5,8 @@ import traceback
 
 from cyclopts import App
 
+from tenancy.memory import collect_rarely
+
 app = App(name="tenancy", help="Multi-tenant Databricks Unity Catalog on AWS.")
 # Commands are named by import path so that each pays only for the libraries that it uses.
 app.command("tenancy.cli.init:command", name="init", help="Write a starter project.")
@@ -26,6 +28,7 @@ app.command("tenancy.cli.sandbox:app", name="sandbox", help="Run against a local
 
 
 def main() -> None:
+    collect_rarely()
     try:
         app(sys.argv[1:])
     except Exception:  # Such as a failed import. Python's own exit code, 1, would claim a violation.

@@ -31,7 +31,9 @@ def command(
     aws_role: Annotated[list[str] | None, Parameter(group=_DESCRIBED, negative=())] = None,
     evidence: Evidence = NO_EVIDENCE,
 ) -> int:
-    """Read the live account and judge it. Exits with 0 (isolated), 1 (violation), 2 (bad input) or 3 (unsure).
+    """Read the live account and judge it.
+
+    Exits with 0 (isolated), 1 (violation), 2 (bad input) or 3 (could not verify).
 
     Parameters
     ----------

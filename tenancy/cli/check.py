@@ -13,7 +13,9 @@ from tenancy.report.provenance import Commit
 def command(
     *, stack: Stack = None, base: str | None = None, as_json: AsJson = False, evidence: Evidence = NO_EVIDENCE
 ) -> int:
-    """Judge the declaration, with no credentials. Exits with 0 (isolated), 1 (violation), 2 (bad input) or 3 (unsure).
+    """Judge the declaration, with no credentials.
+
+    Exits with 0 (isolated), 1 (violation), 2 (bad input) or 3 (could not verify).
 
     Parameters
     ----------

@@ -15,7 +15,9 @@ from tenancy.report.provenance import Commit, Provenance
 def command(
     *, stack: Stack = None, all_pairs: Switch = False, as_json: AsJson = False, evidence: Evidence = NO_EVIDENCE
 ) -> int:
-    """Try forbidden reads and writes as each tenant. Exits with 0 (denied), 1 (leak), 2 (bad input) or 3 (unsure).
+    """Try forbidden reads and writes as each tenant.
+
+    Exits with 0 (all denied), 1 (a leak), 2 (bad input) or 3 (could not verify).
 
     Parameters
     ----------

@@ -126,7 +126,7 @@ def probes(report: Report) -> Iterator[Section]:
         "A refusal counts only if its control succeeded. The JSON and JUnit reports list every attempt.",
         ("From", "To", "Tried as", *(outcome.capitalize() for outcome in OUTCOMES)),
         [
-            (*direction, some(sorted({probe.prober.name for probe in tried})), *_tallies(tried))
+            (*direction, some(sorted({probe.prober.name for probe in tried}), 30), *_tallies(tried))
             for direction, tried in sorted(by_direction.items())
         ],
         "Nothing could be tried.",

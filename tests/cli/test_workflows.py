@@ -70,7 +70,7 @@ def test_a_pull_requests_code_meets_credentials_only_inside_an_environment():
 
 
 def test_stacks_deploy_in_order_and_are_then_proved():
-    order = ["account", *init.ENVIRONMENTS, "prove"]
+    order = [*init.ENVIRONMENTS, "prove"]
     assert [JOBS[job]["needs"] for job in order[1:]] == order[:-1]
 
 
@@ -93,3 +93,12 @@ def test_the_audit_step_fails_with_the_audit_and_probes_only_after_a_merge(tmp_p
     arguments = (tmp_path / "evidence/report.json").read_text().split()
     assert arguments[:3] == ["audit", "--stack", "prod"]
     assert ("--prove" in arguments) == (task == "prove")
+
+
+@pytest.mark.parametrize(("drifting", "code"), [("prod", 1), ("none", 0)])
+def test_drift_in_one_stack_fails_the_night_and_the_rest_are_still_looked_at(tmp_path, drifting, code):
+    (tmp_path / "evidence").mkdir()
+    fakes = {".venv/bin/tenancy": "", "jq": "echo account prod prod.b", "pulumi": f'test "$3" != {drifting}'}
+    assert run_step(script(STACK_JOB, "Look for drift"), tmp_path, fakes, STACK="prod") == code
+    kept = sorted(path.name for path in (tmp_path / "evidence").iterdir())
+    assert kept == ["drift-account.txt", "drift-prod.b.txt", "drift-prod.txt"]

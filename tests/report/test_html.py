@@ -105,7 +105,7 @@ def test_ten_thousand_roster_tenants_are_one_row(browser, show, tmp_path):
 
 def test_names_stay_text_in_the_page_its_drawing_and_its_data(browser, show):
     name = """</script></title></text><img src=x onerror=alert(1)>"'><!--<script>{{7*7}}"""
-    count = "document.querySelectorAll('*').length"
+    count = "document.querySelectorAll(':not(wbr)').length"
     show(report_naming("acme"))
     elements = browser.evaluate(count)
     show(report_naming(name))

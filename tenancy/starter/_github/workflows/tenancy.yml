@@ -83,9 +83,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        stack: [account, dev, test, prod]
-        exclude:
-          - stack: ${{ vars.USES_ACCOUNT_STACK != 'true' && 'account' || '' }}
+        stack: [dev, test, prod]
     permissions: { contents: read, id-token: write }
     uses: ./.github/workflows/tenancy-stack.yml
     with:
@@ -93,37 +91,26 @@ jobs:
       stack: ${{ matrix.stack }}
       environment: ${{ matrix.stack }}-preview
 
-  account:
-    if: github.event_name == 'push' && vars.DATABRICKS_ACCOUNT_ID != '' && vars.USES_ACCOUNT_STACK == 'true'
-    permissions: { contents: read, id-token: write }
-    uses: ./.github/workflows/tenancy-stack.yml
-    with: { task: up, stack: account, environment: account }
-
-  # Without a status function, a job is skipped whenever any job before it was, as `account` may be.
   dev:
-    needs: account
-    if: ${{ !cancelled() && !failure() && github.event_name == 'push' && vars.DATABRICKS_ACCOUNT_ID != '' }}
+    if: github.event_name == 'push' && vars.DATABRICKS_ACCOUNT_ID != ''
     permissions: { contents: read, id-token: write }
     uses: ./.github/workflows/tenancy-stack.yml
     with: { task: up, stack: dev, environment: dev }
 
   test:
     needs: dev
-    if: ${{ !cancelled() && needs.dev.result == 'success' }}
     permissions: { contents: read, id-token: write }
     uses: ./.github/workflows/tenancy-stack.yml
     with: { task: up, stack: test, environment: test }
 
   prod:
     needs: test
-    if: ${{ !cancelled() && needs.test.result == 'success' }}
     permissions: { contents: read, id-token: write }
     uses: ./.github/workflows/tenancy-stack.yml
     with: { task: up, stack: prod, environment: prod }
 
   prove:
     needs: prod
-    if: ${{ !cancelled() && needs.prod.result == 'success' }}
     strategy:
       fail-fast: false
       max-parallel: 1 # Probes of one environment use the canaries of the others.
