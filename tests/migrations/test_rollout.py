@@ -202,7 +202,7 @@ def test_a_run_that_read_the_history_long_ago_changes_nothing(tenants):
 def test_a_run_that_was_unlocked_alive_starts_no_further_statement(tenants):
     some = tenants(1, CREATE + INSERT)
     slow = some.rollout()
-    with mock.patch.object(Connection, "hand_over", lambda *_: some.rollout().unlock(slow.run)):
+    with mock.patch.object(Connection, "hand_over", side_effect=lambda *_: some.rollout().unlock(slow.run)):
         (standing,) = slow.apply()
     assert (standing.state, some.rows()) == ("in doubt", 0)
 
@@ -210,7 +210,7 @@ def test_a_run_that_was_unlocked_alive_starts_no_further_statement(tenants):
 def test_stopping_records_the_running_statement_and_frees_the_lease(tenants):
     some = tenants(2, CREATE + INSERT)
     rollout = some.rollout(parallel=1)
-    with mock.patch.object(Connection, "hand_over", lambda *_: rollout.stopping.set()):
+    with mock.patch.object(Connection, "hand_over", side_effect=lambda *_: rollout.stopping.set()):
         assert [(s.state, s.detail) for s in rollout.apply()] == [
             ("pending", "It resumes at migrations/tenants/1_x.sql:2."),
             ("pending", ""),

@@ -121,7 +121,8 @@ def _target(
     parameters |= {"schema": schemas[-1].partition(".")[2], **layers, "catalog": catalog}
 
     purging = {schema.full_name for schema in component.schemas if schema.purging}
-    history_schemas = sorted(schemas[::-1], key=lambda schema: schema in purging)
+    last_first = schemas[::-1]
+    history_schemas = sorted(last_first, key=lambda schema: schema in purging)
     if _SERIES.get(component.kind) == "pools":
         history_schemas = [f"{catalog}.{names.GOVERNANCE_SCHEMA}"]
     return Target(
