@@ -132,3 +132,9 @@ def test_bad_input(check, lines, around, expected):
     with pytest.raises(Refused) as refusal:
         check(*lines, **around)
     assert expected in str(refusal.value)
+
+
+@pytest.mark.parametrize("here", ["env.is_home(initech)", "not env.is_base", "pulumi.get_stack() == 'prod.b'"])
+def test_a_leak_that_only_a_cell_would_create_is_seen(check, here):
+    leak = "d.Grant('g', catalog='initech_prod', principal='ann@acme.example', privileges=['SELECT'])"
+    assert check("initech = Tenant('initech', env, cell='b')", f"if {here}: {leak}").verdict == "violation"

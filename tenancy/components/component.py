@@ -53,7 +53,7 @@ class Component(pulumi.ComponentResource):
         kind = self.spec.__name__.removesuffix("Spec")
         self.declared = Declared(self.spec, f"{call_site()}, {kind}({name!r})", {"name": name, **options})
         env.declare(self.declared, self)
-        if env.is_home(self):
+        if self.declared.is_in_stack(env.project):
             super().__init__(type_token(kind), str(name) or "unnamed", None, opts)
 
     def _argument(self, name: str) -> Any:

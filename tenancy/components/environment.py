@@ -14,8 +14,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pulumi
 from pulumi.runtime.config import CONFIG, get_config_env
+from pulumi.runtime.settings import get_stack
 
 from tenancy.components.gate import Gate, RunRefused
+from tenancy.memory import collect_rarely
 from tenancy.model import names
 from tenancy.model.declaration import call_site
 from tenancy.model.problems import Problem, Refused
@@ -38,6 +40,7 @@ Outputs = dict[str, Any]
 
 def _deploy(env: "Environment") -> Outputs:
     # Imported here: a program that is only being checked never pays for the SDKs.
+    collect_rarely()
     from tenancy.components.deploy import deploy
 
     return deploy(env)
@@ -54,7 +57,9 @@ class Environment:
 
     def __init__(self, project: Project, problems: tuple[Problem, ...] = ()) -> None:
         self.project, self.problems = project, problems
-        self.name, self.cell, self.settings = project.stack, project.cell, project.settings
+        self.name, self.settings = project.stack, project.settings
+        self.asked_for_cell = False
+        """Until the program asks, it does the same in every cell."""
         self.admin_group = names.admin_group(self.name)
         self.program = Program()
         self.components: dict[str, Component] = {}
@@ -63,7 +68,7 @@ class Environment:
     @classmethod
     def from_stack(cls) -> Self:
         """Takes its settings from the selected stack's `tenancy:` configuration."""
-        project, stack = pulumi.get_project(), pulumi.get_stack()
+        project, stack = pulumi.get_project(), get_stack()
         config = {**get_config_env(), **CONFIG.get()}
         own = {key.removeprefix(NAMESPACE): _parsed(config[key]) for key in config if key.startswith(NAMESPACE)}
         try:
@@ -106,7 +111,7 @@ class Environment:
     def declare(self, declared: Declared, component: "Component | None" = None) -> None:
         Environment.current()
         self.program.declared.append(declared)
-        if component is not None and self.is_home(component):
+        if component is not None and declared.is_in_stack(self.project):
             self.components[component.name] = component
 
     def require_valid_settings(self) -> None:
@@ -115,9 +120,13 @@ class Environment:
 
     def is_home(self, component: "Component") -> bool:
         """Whether the component's resources are in this stack. Put resources that build on them under this test."""
-        declared = component.declared
-        in_cell = declared.arguments_in(self.name).get("cell") == self.cell
-        return in_cell and not self.is_account and declared.exists_in(self.name)
+        self.asked_for_cell = True
+        return component.declared.is_in_stack(self.project)
+
+    @property
+    def cell(self) -> str | None:
+        self.asked_for_cell = True
+        return self.project.cell
 
     @property
     def is_base(self) -> bool:

@@ -15,6 +15,7 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import pulumi
 import yaml
@@ -49,6 +50,8 @@ class Run:
     """The inputs of every resource that it made itself, of any provider, by type and name."""
     looked_up: bool
     """It called a provider's function, whose real answer is not known here."""
+    varies: bool
+    """It asked which stack or cell it was running as."""
 
 
 @dataclass(frozen=True)
@@ -128,7 +131,7 @@ def read_program(folder: Path, stack: str, *, deployed: bool = False) -> ReadPro
     def plan_only(env: Environment) -> Outputs:
         environments.append(env)
         env.gate.open_if(lambda written: None)
-        return stand_ins() if env.outputs_in_use or not env.cell else {}
+        return stand_ins() if env.outputs_in_use or not env.project.cell else {}
 
     def run_as(cell: str | None) -> Run:
         engine, before, context = _StandIns(), len(environments), contextvars.Context()
@@ -137,12 +140,18 @@ def read_program(folder: Path, stack: str, *, deployed: bool = False) -> ReadPro
         if (blocks := len(environments) - before) != 1:
             what = f"the program has {blocks} `with Environment.from_stack()` blocks for stack {stack}"
             raise Refused([Problem("__main__.py", what, "Declare everything in one.")])
-        return Run(environments[-1].gate.tracer.plain(), engine.registered, engine.looked_up)
+        env = environments[-1]
+        return Run(
+            env.gate.tracer.plain(), engine.registered, engine.looked_up, env.asked_for_cell or engine.asked_for_stack
+        )
 
-    runs: dict[str | None, Run] = {None: run_as(None)}
+    base = run_as(None)
     plan = make_plan()
+    runs: dict[str | None, Run] = {None: base}
     # What the program writes under `if env.is_home(tenant)` shows only when it runs as that tenant's cell.
-    runs |= {cell: run_as(cell) for cell in cells_of(plan.stacks[stack])}
+    for cell in cells_of(plan.stacks[stack]):
+        differs = base.varies or bool(_config(folder, stack_name(stack, cell)))
+        runs[cell] = run_as(cell) if differs else replace(base, written=[])
     read = ReadProgram(stack, plan, runs)
     contested = list(contested_grants(plan.stacks[stack], read.written))
     if contested and read.analysis.verdict != "violation":
@@ -165,7 +174,11 @@ class _StandIns(pulumi.runtime.Mocks):
 
     def __init__(self) -> None:
         self.registered: dict[tuple[str, str], str] = {}
-        self.looked_up = False
+        self.looked_up = self.asked_for_stack = False
+
+    def get_stack(self) -> str:
+        self.asked_for_stack = True
+        return settings.get_stack()
 
     def new_resource(self, args: MockResourceArgs) -> tuple[str, dict[str, Any]]:
         self.looked_up |= bool(args.resource_id)
@@ -187,15 +200,14 @@ def _with_stand_ins(kind: str, inputs: dict[str, Any]) -> dict[str, Any]:
 async def _run(folder: Path, stack: str, engine: _StandIns) -> None:
     project = _read_yaml(folder / "Pulumi.yaml")
     name, main = str(project.get("name", "project")), folder / str(project.get("main", ""))
-    file = stack_files_folder(folder) / stack_file(stack)
-    config = (_read_yaml(file).get("config") if file.exists() else None) or {}
+    config = _config(folder, stack)
     # Pulumi keeps these for the life of a process, which here may read several programs.
     settings.SETTINGS.outputs.clear()
     settings.set_root_resource(None)  # type: ignore[arg-type]
     pulumi.runtime.set_mocks(engine, name, stack, preview=False, organization="organization")
     pulumi.runtime.set_all_config(dict(_as_engine_config(name, {**(project.get("config") or {}), **config})))
     try:
-        with _inside(main if main.is_dir() else main.parent):
+        with _inside(main if main.is_dir() else main.parent), patch.object(pulumi, "get_stack", engine.get_stack):
             runpy.run_path(str(main), run_name="__main__")
             await wait_for_rpcs()
     except Exception as error:
@@ -204,6 +216,11 @@ async def _run(folder: Path, stack: str, engine: _StandIns) -> None:
             await wait_for_rpcs()
         asyncio.get_running_loop().set_exception_handler(lambda loop, context: None)
         raise _as_refusal(error, folder) from None
+
+
+def _config(folder: Path, stack: str) -> dict[str, Any]:
+    file = stack_files_folder(folder) / stack_file(stack)
+    return (_read_yaml(file).get("config") if file.exists() else None) or {}
 
 
 def _read_yaml(path: Path) -> dict[str, Any]:

@@ -43,7 +43,7 @@ def identify_deployer(project: Project, history: History) -> tuple[Settings, lis
             "Set DATABRICKS_HOST to https://accounts.cloud.databricks.com, and DATABRICKS_CLIENT_ID and "
             f"DATABRICKS_CLIENT_SECRET to those of an admin of account {settings.databricks_account_id}."
         )
-        reason = str(error).partition(", please check")[0].partition(". Config:")[0]
+        reason = databricks.reason(error)
         return settings, [*problems, Problem(f"{file}, tenancy:databricksAccountId", f"Databricks: {reason}", fix)]
     caller_id = (client_id or "").lower()
     if not settings.deployers and not caller_id:

@@ -6,6 +6,8 @@ from typing import Any, ClassVar, Generic, TypeVar
 from pulumi.dynamic import ConfigureRequest, CreateResult, DiffResult, ReadResult, ResourceProvider, UpdateResult
 from pydantic import BaseModel, ConfigDict
 
+from tenancy.memory import collect_rarely
+
 Props = dict[str, Any]
 
 
@@ -41,6 +43,7 @@ class Provider(ResourceProvider, Generic[I]):
     def configure(self, req: ConfigureRequest) -> None:
         # Only Pulumi's provider process calls this. It shows users the whole traceback of a failure; they need its end.
         sys.tracebacklimit = 0
+        collect_rarely()
 
     def diff(self, _id: str, _olds: Props, _news: Props) -> DiffResult:
         compared = (key for key in self.inputs.model_fields if key not in self.advisory)

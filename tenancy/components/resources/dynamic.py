@@ -1,73 +1,74 @@
 """The dynamic providers as Pulumi resources."""
 
+from pkgutil import resolve_name
 from typing import Any, ClassVar
 
 import pulumi
-from pulumi.dynamic import Resource, ResourceProvider
-
-from tenancy.providers import bucket, function, key, members, pool, role, table, view, workspace
+from pulumi.dynamic import Resource
 
 
 class Dynamic(Resource):
-    provider: ClassVar[type[ResourceProvider]]
+    provider: ClassVar[str]
+    """Named, not imported, so that a program of buckets does not load the Databricks SDK."""
     outputs: ClassVar[tuple[str, ...]] = ()
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__(module="tenancy", name=cls.__name__)
 
     def __init__(self, resource_name: str, opts: pulumi.ResourceOptions, **inputs: Any) -> None:
-        super().__init__(self.provider(), resource_name, dict.fromkeys(self.outputs) | inputs, opts)
+        provider = resolve_name(f"tenancy.providers.{self.provider}")()
+        super().__init__(provider, resource_name, dict.fromkeys(self.outputs) | inputs, opts)
 
 
 class Bucket(Dynamic):
-    provider = bucket.BucketProvider
+    provider = "bucket.BucketProvider"
 
 
 class BucketFolder(Dynamic):
-    provider = bucket.BucketFolderProvider
+    provider = "bucket.BucketFolderProvider"
 
 
 class Key(Dynamic):
-    provider = key.KeyProvider
+    provider = "key.KeyProvider"
 
 
 class Role(Dynamic):
-    provider = role.RoleProvider
+    provider = "role.RoleProvider"
     outputs = ("changed_at",)
     changed_at: pulumi.Output[float]
 
 
 class GroupMembers(Dynamic):
-    provider = members.GroupMembersProvider
+    provider = "members.GroupMembersProvider"
 
 
 class Revocations(Dynamic):
-    provider = members.RevocationsProvider
+    provider = "members.RevocationsProvider"
 
 
 class WorkspaceAssignment(Dynamic):
-    provider = workspace.WorkspaceAssignmentProvider
+    provider = "workspace.WorkspaceAssignmentProvider"
 
 
 class WorkspaceDefaults(Dynamic):
-    provider = workspace.WorkspaceDefaultsProvider
+    provider = "workspace.WorkspaceDefaultsProvider"
 
 
 class SqlFunction(Dynamic):
-    provider = function.SqlFunctionProvider
+    provider = "function.SqlFunctionProvider"
 
 
 class ProtectedTable(Dynamic):
-    provider = table.ProtectedTableProvider
+    provider = "table.ProtectedTableProvider"
 
 
 class DynamicView(Dynamic):
-    provider = view.DynamicViewProvider
+    provider = "view.DynamicViewProvider"
 
 
 class MappingRows(Dynamic):
-    provider = pool.MappingRowsProvider
+    provider = "pool.MappingRowsProvider"
 
 
 class PoolRows(Dynamic):
-    provider = pool.PoolRowsProvider
+    provider = "pool.PoolRowsProvider"
