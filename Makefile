@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 ORACLE := tests/oracle/node_modules
+TERRAFORM := .tools/terraform
 
-.PHONY: demo test lint setup
+.PHONY: demo test lint bench setup
 
 demo: setup
 	$(BIN)/python examples/demo.py
@@ -14,7 +15,11 @@ lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
+
+# All of them take most of an hour. For some: make bench ONLY="check roster"
+bench: setup $(TERRAFORM)
+	$(BIN)/python -m benchmarks $(ONLY)
 
 setup: .venv/installed
 
@@ -26,3 +31,6 @@ setup: .venv/installed
 $(ORACLE): tests/oracle/package.json
 	npm install --prefix tests/oracle --no-package-lock --no-audit --no-fund --ignore-scripts
 	touch $@
+
+$(TERRAFORM):
+	micromamba create --yes --quiet --prefix ./$@ --channel conda-forge terraform 'terraform-provider-aws=5'

@@ -36,7 +36,9 @@ def terraform(lifecycle_rules):
         }
 
         def run(tenants, *arguments):
-            result = lab.run(TERRAFORM / "bin" / "terraform", *arguments, env=variables | {"TF_VAR_tenants": str(tenants)})
+            result = lab.run(
+                TERRAFORM / "bin" / "terraform", *arguments, env=variables | {"TF_VAR_tenants": str(tenants)}
+            )
             assert result.returncode == 0, result.stdout[-2000:] + result.stderr
 
         run(0, "init", f"-plugin-dir={TERRAFORM / 'plugins'}")

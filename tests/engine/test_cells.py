@@ -43,10 +43,13 @@ def lab(tmp_path_factory):
 
 def test_a_failed_cell_does_not_stop_the_others_and_is_the_only_one_run_again(lab):
     assert pending(lab) == ["prod", "prod.a", "prod.b"]
-    lab.control.set_faults(failures=[{"method": "POST", "path": "/Groups", "body": "acme", "status": 400}])
+    failure = {"method": "POST", "path": "/Groups", "body": "acme", "status": 400}
+    lab.control.set_faults(failures=[failure], rate_limits=True)
     shown = tenancy(lab, "up", "prod", exit_code=1)
     assert "prod.a: failed" in shown
     assert "prod.b: done" in shown
+    assert 429 in {request.status for request in lab.control.requests()}
+    lab.control.set_faults()
     assert "2 of 3 stacks are unchanged" in tenancy(lab, "up", "prod")
     assert pending(lab) == []
 

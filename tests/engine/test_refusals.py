@@ -8,6 +8,7 @@ from tests.lab import Lab, write_settings
 
 METASTORE = "11111111-2222-3333-4444-555555555555"
 NO_CREDENTIALS = dict.fromkeys(["AWS_ACCESS_KEY_ID", "DATABRICKS_CLIENT_ID", "DATABRICKS_CLIENT_SECRET"])
+ARCHIVES = "for number in range(6): TenantStorage(f'archive{number}', env)"
 
 
 @pytest.fixture(scope="module")
@@ -78,31 +79,31 @@ def test_a_component_outside_the_block(lab):
 
 def test_a_workspace_that_never_accepts_groups_ends_at_the_deadline(lab):
     write_settings(lab.folder, "prod", propagationTimeoutSeconds=1)
-    lab.declare("TenantStorage('archive', env)")
+    lab.declare(ARCHIVES)
     lab.control.set_faults(rejected_assignments="all")
     message = lab.up(fails=True)
     assert "rejects group assignments after 1 s" in message
     assert "Traceback" not in message
 
 
-def test_a_role_that_never_works_ends_at_the_deadline_and_the_next_update_goes_on(lab):
-    write_settings(lab.folder, "prod", propagationTimeoutSeconds=1)
-    lab.declare("TenantStorage('archive', env)")
+def test_roles_that_never_work_wait_side_by_side_until_the_deadline(lab):
+    write_settings(lab.folder, "prod", propagationTimeoutSeconds=3)
+    lab.declare(ARCHIVES)
     lab.control.set_faults(failed_validations=1000)
-    assert "cannot use arn:aws:iam::123456789012:role/sandbox-archive-prod" in lab.up(fails=True)
-    lab.control.set_faults()
-    lab.up()
-    assert lab.outputs()["storage"]["archive"]["external_location"] == "archive_prod"
+    assert "cannot use arn:aws:iam::123456789012:role/sandbox-archive" in lab.up(fails=True)
+    # More than the four threads of the providers' host: had the wait held one, the last would not exist.
+    assert len(lab.aws("iam").list_roles()["Roles"]) == 6
 
 
 def test_a_catalog_that_could_not_be_isolated_gets_no_grant(lab):
-    lab.declare("TenantStorage('archive', env)", "Tenant('acme', env)")
+    lab.declare(ARCHIVES, "Tenant('acme', env)")
     lab.control.set_faults(failures=[{"method": "PATCH", "path": "/catalogs/acme_prod", "status": 400}])
     lab.up(fails=True)
     assert "Catalog acme_prod is open to every workspace" in lab.up(fails=True)
     assert not [path for _, path in lab.writes() if "/permissions/catalog/acme_prod" in path]
     lab.up("--refresh")
     assert lab.unity_catalog().get("/catalogs/acme_prod")["isolation_mode"] == "ISOLATED"
+    assert lab.outputs()["storage"]["archive0"]["external_location"] == "archive0_prod"
 
 
 def test_a_deployer_that_is_no_metastore_admin(tmp_path):

@@ -53,7 +53,7 @@ class App:
                 await asyncio.sleep(faults.request_latency_seconds)
             faults.fail_if_matched(request.method, path, raw_body)
         if not route.public:
-            faults.fail_if_overloaded()
+            faults.fail_if_overloaded(request.method, path)
 
         account = self.backend.account
         if parameters.pop("account_id", account.id) != account.id:
@@ -93,4 +93,5 @@ def _refusal(error: DatabricksError, path: str) -> Response:
     if "/scim/" in path and error.status in (400, 404, 409):
         scim_error = "urn:ietf:params:scim:api:messages:2.0:Error"
         body = {"schemas": [scim_error], "detail": error.message, "status": str(error.status)}
-    return JSONResponse(body, error.status, {"Retry-After": "0"} if error.status in (429, 503) else None)
+    retry_after = {"Retry-After": str(getattr(error, "retry_after_seconds", 0))}
+    return JSONResponse(body, error.status, retry_after if error.status in (429, 503) else None)

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr
 
 from .errors import DatabricksError
+from .rate_limits import RateLimiter
 
 _ERROR_CODES = {
     400: "BAD_REQUEST",
@@ -63,6 +64,7 @@ class Faults(BaseModel):
     server_error_share: float = 0
     server_error_status: int = 503
     seed: int = 0  # for the two shares
+    rate_limits: bool = False  # the published ones on SCIM
     failures: list[Failure] = []
     rejected_assignments: int | Literal["all"] = 0  # of principals to workspaces
     iam_propagation_seconds: float = 0  # for which a new role cannot be assumed
@@ -71,6 +73,7 @@ class Faults(BaseModel):
     page_size: int = Field(default=20, ge=1)
 
     _random: random.Random = PrivateAttr()
+    _limiter: RateLimiter = PrivateAttr(default_factory=RateLimiter)
 
     def model_post_init(self, _: Any) -> None:
         self._random = random.Random(self.seed)
@@ -87,7 +90,9 @@ class Faults(BaseModel):
             if failure.strikes(method, path, body):
                 raise InjectedError(failure.status)
 
-    def fail_if_overloaded(self) -> None:
+    def fail_if_overloaded(self, method: str, path: str) -> None:
+        if self.rate_limits:
+            self._limiter.admit(method, path)
         if self.take("throttled_requests") or self._chance(self.throttled_share):
             raise InjectedError(429)
         if self.take("server_errors") or self._chance(self.server_error_share):
