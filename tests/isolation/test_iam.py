@@ -336,6 +336,7 @@ def claims_about(seed):
                 questions += [q for context in contexts for q in ask(action, ARN, bucket.policy, context)]
         # A caller that gets in must also be found by the two functions that say where to look.
         noticed = openings and (names is None or "acme" in names or {type(o) for o in openings} != {Unguarded})
+        assert noticed or decision != "allow", seed
         yield access, decision if noticed or decision == "deny" else "unnoticed", questions
     ids = [{}, *({"sts:ExternalId": external_id} for external_id in ("ours", "theirs", "other"))]
     questions = [q for context in ids for q in ask("sts:AssumeRole", PROD, target.trust_policy, context, ["true"])]
