@@ -26,7 +26,7 @@ def analyse(estate: Estate, ownership: Ownership, deployed: Collection[str] | No
     indirections, storage = Indirections(survey), Storage(survey)
     exposures = [
         *grant_exposures(survey),
-        *filter_exposures(survey),
+        *filter_exposures(survey, indirections.shown_by()),
         *indirections.exposures(),
         *workspace_exposures(survey),
         *storage.exposures(),

@@ -56,7 +56,7 @@ class Passage:
     source: str
     target: str
     answer: Literal["yes", "declared", "no", "unknown"]
-    """It is "declared" if only crossings lead there, and "unknown" if none does but something is unverified."""
+    """It is "declared" if only crossings lead there, and "unknown" if what is unverified could hide a route."""
     routes: tuple[Route, ...] = ()
     """Those that no crossing covers."""
     crossings: tuple[Crossing, ...] = ()

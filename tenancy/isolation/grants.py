@@ -1,7 +1,7 @@
 """Exposures through Unity Catalog itself: grants, ownership, and what row filters let through."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 
 from tenancy.isolation.arms import Arm, KeyGroup, Mapped
@@ -118,15 +118,18 @@ def _on_metastore(survey: Survey, metastore: Securable, stake: Stake) -> Iterato
         yield Exposure(admin, stake, Level.MANAGE, metastore.ref, (role,), own_rule=Rule.TENANT_ADMIN)
 
 
-def filter_exposures(survey: Survey) -> Iterator[Exposure]:
-    """Whom the pools' filters admit to which rows, and who can change that."""
+def filter_exposures(survey: Survey, shown_by: Mapping[Ref, list[Ref]]) -> Iterator[Exposure]:
+    """Whom the pools' filters admit to which rows, and who can change that.
+
+    `shown_by` has the views and functions over each table: through them a filter admits those who cannot read it.
+    """
     alike: dict[int, list[tuple[Protection, Arm]]] = defaultdict(list)
     guards: dict[tuple[Ref, Party], None] = {}
     for ref, protection in survey.pools.protections.items():
         whole = survey.holdings.whole(protection.pool)
         for principal in protection.exempt:
             steps = (f"exempt from the policy that filters {ref}",)
-            barrier = partial(_barrier_to_rows, survey, [ref])
+            barrier = partial(_barrier_to_rows, survey, [*shown_by.get(ref, ()), ref])
             yield Exposure(principal, whole, Level.READ, ref, steps, barrier, Rule.FILTER_LEAKS)
         for arm in protection.arms:
             alike[id(survey.pools.viewers(protection, arm))].append((protection, arm))
@@ -135,7 +138,9 @@ def filter_exposures(survey: Survey) -> Iterator[Exposure]:
         if protection.function:
             guards[protection.function, protection.pool] = None
     for uses in alike.values():
-        yield from _through_arm(survey, *uses[0], [protection.table.ref for protection, _ in uses])
+        tables = [protection.table.ref for protection, _ in uses]
+        views = [view for table in tables for view in shown_by.get(table, ())]
+        yield from _through_arm(survey, *uses[0], [*views, *tables])
     for guard, pool in guards:
         yield from _over_guard(survey, guard, pool)
 

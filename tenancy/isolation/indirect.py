@@ -1,5 +1,6 @@
 """Exposures through things that read with their owner's rights: views, functions, indexes, external tables, shares."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -44,6 +45,15 @@ class Indirections:
             if (reads := self._reads(securable))
         }
         self.sources = {ref: list(self._trace(ref)) for ref in self._direct}
+
+    def shown_by(self) -> dict[Ref, list[Ref]]:
+        """For each source, whatever shows it to a caller as its row filter would."""
+        outers = defaultdict(list)
+        for ref, sources in self.sources.items():
+            for source in sources:
+                if not (source.copy or source.barrier):
+                    outers[source.ref].append(ref)
+        return outers
 
     def exposures(self) -> Iterator[Exposure]:
         for ref, sources in self.sources.items():
@@ -152,8 +162,8 @@ class Indirections:
             copy = table if table and table.form in ("materialized", "search_index") else outer.copy
             for ref in self._direct[outer.ref]:
                 barrier = outer.barrier
-                if table and table.form == "view" and table.owner and not copy:
-                    barrier = barrier or self._owner_lacks(table.owner, ref)
+                if (table is None or table.form == "view") and securable.owner and not copy:
+                    barrier = barrier or self._owner_lacks("view" if table else "function", securable.owner, ref)
                 # The same source by another way matters if that way is copied, or open, where the first was not.
                 if (way := (ref, copy and copy.ref, barrier is None)) not in seen:
                     seen.add(way)
@@ -161,9 +171,9 @@ class Indirections:
                     if ref in self._direct:
                         queue.append(source)
 
-    def _owner_lacks(self, owner: str, ref: Ref) -> str | None:
+    def _owner_lacks(self, what: str, owner: str, ref: Ref) -> str | None:
         missing = self._survey.reach.missing_rights(owner, ref)
-        return missing and f"the view reads with its owner's rights, and {missing}"
+        return missing and f"the {what} reads with its owner's rights, and {missing}"
 
     def _reads(self, securable: Table | Function) -> list[Ref]:
         ref = securable.ref

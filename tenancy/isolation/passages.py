@@ -45,11 +45,11 @@ class LazyPassages:
         crossings = tuple(c for c in self._crossings.get((source, target), ()) if c.to in targets)
         if routes:
             return Passage(source, target, "yes", tuple(routes[:MOST_ROUTES]), crossings)
-        if crossings:
-            return Passage(source, target, "declared", crossings=crossings)
-        barriers = [*blocked, *(barrier for party in targets for barrier in self._barriers(source, party))]
         # Storage that is open to someone is open to whoever that is, which the estate does not tell.
         unknown = self._unverified or not holders.isdisjoint(self._open_storage)
+        if crossings:
+            return Passage(source, target, "unknown" if unknown else "declared", crossings=crossings)
+        barriers = [*blocked, *(barrier for party in targets for barrier in self._barriers(source, party))]
         return Passage(source, target, "unknown" if unknown else "no", barriers=tuple(dict.fromkeys(barriers)))
 
     def of_environments(self, source: str, target: str) -> Passage:
