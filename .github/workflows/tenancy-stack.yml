@@ -72,6 +72,9 @@ jobs:
       - name: Deploy
         if: inputs.task == 'up'
         run: .venv/bin/tenancy up "$STACK" --yes
+      - name: Migrate, which also brings a new tenant up to date
+        if: inputs.task == 'up'
+        run: .venv/bin/tenancy migrate apply --stack "$STACK"
 
       - name: Audit
         id: audit

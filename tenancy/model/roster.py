@@ -88,6 +88,8 @@ def read_roster(source: RosterSource, key_column: str, key_type: str) -> tuple[R
             entries[folded(key)], spellings[folded(key)] = entry, spelling
         except Invalid as mistake:
             problems.append(mistake.at(where))
+    if from_file and len(entries) > 1 and not any(entry.members for entry in entries.values()):
+        problems.append(Problem(str(source), "no tenant has a member", "Check that the members column is whole."))
     if problems:
         raise Refused(problems)
     return tuple(sorted(entries.values(), key=lambda entry: entry.key))
@@ -144,6 +146,8 @@ def _rows_below_header(text: str, file: str, key_headers: tuple[str, ...]) -> It
             continue
         if any(cell.strip() for cell in cells[width:]):
             raise Invalid(f"line {reader.line_num} has more cells than the header", "Quote a cell with many members.")
+        if len(cells) <= max(key, members):
+            raise Invalid(f"line {reader.line_num} has fewer cells than the header", "Complete it, or remove it.")
         cells += [""] * (width - len(cells))
         # A group's name may contain spaces; between addresses a space separates.
         people = re.findall(r"(?i)group:[^;,|\n]*|[^;,|\s]+", cells[members])

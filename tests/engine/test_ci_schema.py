@@ -67,7 +67,6 @@ def test_the_documented_examples(lab, capfd):
 
 
 def test_a_mere_writer_is_terminated_and_still_drops_its_tables(lab):
-    lab.admin(f"GRANT CREATE SCHEMA ON CATALOG dwh_test TO {WRITERS}", url=lab.test_url)
     secret = lab.account.request("POST", f"/servicePrincipals/{lab.ci['id']}/credentials/secrets", {})["secret"]
     as_ci = lab.sandbox.env | {"DATABRICKS_CLIENT_ID": lab.ci["applicationId"], "DATABRICKS_CLIENT_SECRET": secret}
     script = 'trap "exit 9" TERM; echo "$TENANCY_CI_SCHEMA"; for i in $(seq 600); do sleep 0.05; done'

@@ -86,6 +86,8 @@ def random_program(rng):
         target = rng.choice(
             [{"to": rng.choice(names)}, {"to": "dwh", "access": "write"}, {"to": "selfserve", "key": 100}]
         )
+        if who in names and "key" in target:
+            continue  # A whole tenant cannot cross to one on a roster.
         program.append(crossing(who, expires=rng.choice([None, date(2029, 1, 1), date(2031, 1, 1)]), **target))
     return program
 

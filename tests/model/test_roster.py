@@ -49,6 +49,8 @@ def test_files_as_people_save_them(tmp_path, content):
         ("key,members,staus\nacme,a@x.example,suspended\n", "looks like 'status'"),
         ("key,members,status\nacme,a@x.example,suspend\n", "Did you mean 'suspended'?"),
         ("key,members,status\nacme,a@x.example,\nacme,b@x.example,suspended\n", "suspended here and active"),
+        ("key,members\nacme,a@x.example\nTotal: 1\n", "line 3 has fewer cells"),
+        ("key,members\nacme,\nglobex,\n", "no tenant has a member"),
         ("key,tenant,members\n1,acme,a@x.example\n", "mean the same thing"),
     ],
 )

@@ -280,7 +280,7 @@ def test_start_env_and_stop(copy, outside):
     )
 
 
-@pytest.mark.parametrize(("module", "fix"), [("moto", r"pip install 'tenancy\[sandbox\]'"), ("pip", "-m ensurepip")])
+@pytest.mark.parametrize(("module", "fix"), [("moto", r"its \[sandbox\] extra"), ("pip", "-m ensurepip")])
 def test_a_missing_package_names_its_fix(monkeypatch, module, fix):
     monkeypatch.setattr(sandbox_module, "find_spec", lambda name: name != module)
     with pytest.raises(SandboxError, match=fix):

@@ -28,6 +28,10 @@ def plan_environment_catalogs(scope: Scope, spec: EnvironmentCatalogsSpec) -> Co
     storage, target = scope.storage(spec), (spec.name, None)
     for_tests = ("fixtures", "ci") if scope.environment == TEST_ENVIRONMENT else ()
     layers = [*(layer for layer in for_tests if layer not in spec.layers), *spec.layers]
+    grants = dict(layered_grants(scope, readers, writers))
+    if for_tests:
+        # Each CI run makes a schema of its own.
+        grants[writers] += ("CREATE_SCHEMA",)
     plan = ComponentPlan(
         "EnvironmentCatalogs",
         spec.name,
@@ -41,7 +45,7 @@ def plan_environment_catalogs(scope: Scope, spec: EnvironmentCatalogsSpec) -> Co
         ),
         assignments=(AssignmentPlan(writers, develops=True),),
         storage=storage,
-        catalog=catalog_on(storage, layered_grants(scope, readers, writers)),
+        catalog=catalog_on(storage, grants),
         schemas=layer_schemas(scope, storage, layers, readers),
         volumes=(VolumePlan(f"{storage.name}.ci.reports"),) if for_tests else (),
     )

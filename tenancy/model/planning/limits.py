@@ -49,7 +49,7 @@ def _too_long(plan: ComponentPlan) -> Iterator[Problem]:
             yield Problem(f"{plan.where}, name", what, f"{fix} by {excess}.")
             return
     if bucket and len(json.dumps(policies.bucket_policy(bucket))) > policies.LONGEST_BUCKET_POLICY:
-        yield Problem(f"{plan.where}, storage", "its bucket policy would exceed 20 KB", "Name fewer ingest roles.")
+        yield Problem(f"{plan.where}, storage", "its bucket policy would be longer than S3 allows", "Name fewer ingest roles.")
 
 
 def project_problems(project: Project, stacks: Mapping[str, StackPlan]) -> Iterator[Problem]:

@@ -154,6 +154,6 @@ def _write_script(path: Path, module: str, *arguments: str) -> None:
 
 def _require_packages() -> None:
     if missing := [module for module in _EXTRA_MODULES if not find_spec(module)]:
-        raise SandboxError(f"The sandbox needs {', '.join(missing)}. Install its extra: pip install 'tenancy[sandbox]'")
+        raise SandboxError(f"The sandbox needs {', '.join(missing)}. Install tenancy again with its [sandbox] extra.")
     if not find_spec("pip"):
         raise SandboxError(f"The Pulumi engine needs pip in this environment. Run: {sys.executable} -m ensurepip")
