@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from tenancy.components.environment import Environment
     from tenancy.components.pools import RowPool, SchemaPool
     from tenancy.components.tenant import Tenant
+    from tenancy.components.workloads import Job, Pipeline
     from tenancy.model.people import Group
     from tenancy.model.settings import ClassicWorkspace
     from tenancy.model.specs import OwnMetastore, Storage
@@ -21,8 +22,10 @@ __all__ = [
     "Environment",
     "EnvironmentCatalogs",
     "Group",
+    "Job",
     "Mask",
     "OwnMetastore",
+    "Pipeline",
     "RowFilter",
     "RowPool",
     "SchemaPool",
@@ -43,6 +46,7 @@ _MODULES = (
     "components.pools",
     "components.tenant",
     "components.crossing",
+    "components.workloads",
 )
 
 

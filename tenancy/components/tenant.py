@@ -9,7 +9,7 @@ from tenancy.components.component import ByEnvironment, DataOptions, StorageName
 from tenancy.components.environment import Environment
 from tenancy.components.pools import RowPool, SchemaPool
 from tenancy.model import names
-from tenancy.model.fields import Status
+from tenancy.model.fields import Status, WarehouseSize
 from tenancy.model.people import People
 from tenancy.model.specs import InPool, OwnMetastore, TenantSpec, Workspace
 from tenancy.model.vocabulary import Need
@@ -20,6 +20,8 @@ class TenantOptions(DataOptions, total=False):
     """By default, a catalog of its own."""
     workspace: ByEnvironment[Workspace | str]
     """The environment's ("shared", the default), a new one ("dedicated"), or an existing one by its ID."""
+    warehouse: ByEnvironment[WarehouseSize]
+    """The size of a warehouse of its own. By default it uses that of its workspace."""
     readers: ByEnvironment[People]
     """They read the last layer."""
     writers: ByEnvironment[People]

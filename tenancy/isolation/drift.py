@@ -107,6 +107,7 @@ class _Comparison:
             if same := found.get((shared.kind, shared.name)):
                 permissions = _entries(shared.permissions), _entries(same.permissions, admins | live.admins)
                 yield from _compare_sets(name, "permission", *permissions)
+                yield from _compare(name, "run-as identity", shared.run_as, same.run_as)
             else:
                 yield Difference("missing", name, "")
 

@@ -34,6 +34,7 @@ from tenancy.model.plan import (
     ProjectPlan,
     StackPlan,
     StoragePlan,
+    WorkloadsPlan,
     WorkspacePlan,
 )
 
@@ -127,6 +128,26 @@ class _Stack:
             group = group_member(assignment.group)
             home.users.add(group)
             home.entitlements[group] = {SQL_ACCESS, WORKSPACE_ACCESS} if assignment.develops else {SQL_ACCESS}
+        if own := plan.warehouse:
+            users = {group_member(group): {"CAN_USE"} for group in own.users}
+            home.objects.append(WorkspaceObject("warehouse", own.name, users))
+        if plan.workloads:
+            self._workloads(plan.workloads, home)
+
+    def _workloads(self, plan: WorkloadsPlan, home: Workspace) -> None:
+        def operators(level: str) -> Held:
+            return {group_member(plan.operators): {level}} if plan.operators else {}
+
+        run_as = self._spelling.member(service_principal_member(plan.run_as))
+        home.users.add(run_as)
+        home.entitlements[run_as] = {SQL_ACCESS, WORKSPACE_ACCESS}
+        principal = self._estate.principal(run_as)
+        principal.users = principal.managers = frozenset([self._admins])
+        for job in plan.jobs:
+            home.objects.append(WorkspaceObject("job", plan.name_of(job), operators("CAN_MANAGE_RUN"), run_as))
+        for pipeline in plan.pipelines:
+            runners = {run_as: {"CAN_RUN"}, **operators("CAN_RUN")}
+            home.objects.append(WorkspaceObject("pipeline", plan.name_of(pipeline), runners, run_as))
 
     def _data(self, plan: ComponentPlan, home: Workspace) -> None:
         add, owner = self._estate.add, self._admins

@@ -17,6 +17,7 @@ COST_TAGS = ("tenant", "environment")
 MOST_TAGS = 18
 
 Status = Literal["active", "suspended", "purging"]
+WarehouseSize = Literal["2X-Small", "X-Small", "Small", "Medium", "Large", "X-Large", "2X-Large"]
 
 
 def is_id(text: str) -> bool:

@@ -82,6 +82,8 @@ def _fixed(plan: ComponentPlan) -> Iterator[tuple[str, str]]:
     for volume in plan.volumes:
         if volume.storage_location:
             yield "landing volume", volume.full_name
+    for pipeline in plan.workloads.pipelines if plan.workloads else ():
+        yield f"schema of pipeline {pipeline.name}", pipeline.schema
     for metastore in plan.metastores:
         yield f"region of {metastore.name}", metastore.region
 
@@ -90,6 +92,8 @@ def _holds(plan: ComponentPlan) -> Iterator[tuple[str, bool]]:
     yield from ((f"schema {s.full_name}", s.purging) for s in plan.schemas if not s.removable)
     yield from ((f"table {t.full_name}", t.purging) for t in plan.tables if not t.existing)
     yield from ((f"metastore {metastore.name}", False) for metastore in plan.metastores)
+    if plan.workloads:
+        yield from ((f"pipeline {pipeline.name}", pipeline.purging) for pipeline in plan.workloads.pipelines)
     if plan.bucket:
         yield f"bucket {plan.bucket.name}", False
         # A folder's data belongs to its environment's stack, which `uses` it for as long as there is any.
@@ -160,6 +164,11 @@ def _changes(before: Record, after: Record, where: str) -> Iterator[Problem]:
             continue
         if kind in ("schema", "table"):
             fix = "Put it back. To delete it, name it in purging=[...], run `pulumi up`, and then remove both."
+        elif kind == "pipeline":
+            fix = (
+                f"Put it back. To delete it with its tables, give it purging=[{before.name!r}], or for all tenants "
+                'status="purging", run `pulumi up`, and then remove it.'
+            )
         else:
             fix = "Put it back. It can go only with its owner, in a purge."
         yield Problem(where, f"the {kind} {name} would be deleted, and its data lost", fix)

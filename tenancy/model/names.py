@@ -81,6 +81,18 @@ def workload_principal(tenant: str, environment: str) -> str:
     return f"tenant_{tenant}_{environment}_workloads"
 
 
+def workload(prefix: str, name: str) -> str:
+    return f"{prefix}__{name}"
+
+
+def workloads_folder(prefix: str) -> str:
+    return f"/tenancy/{prefix}"
+
+
+def warehouse(tenant: str, environment: str) -> str:
+    return f"tenant_{tenant}_{environment}"
+
+
 def loader_principal(pool: str, environment: str) -> str:
     return f"pool_{pool}_{environment}_loader"
 

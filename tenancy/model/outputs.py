@@ -7,9 +7,18 @@ from tenancy.model.plan import ComponentPlan, StackPlan
 
 
 def stack_outputs(
-    stack: StackPlan, workspaces: Mapping[str, Mapping[str, Any]], application_ids: Mapping[str, Any]
+    stack: StackPlan,
+    workspaces: Mapping[str, Mapping[str, Any]],
+    application_ids: Mapping[str, Any],
+    ids: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
-    """`workspaces` has each workspace's URL, ID and warehouse; `application_ids` each service principal's ID."""
+    """`workspaces` has each workspace's URL, ID and warehouse; `application_ids` each service principal's ID.
+
+    `ids` has those of jobs, pipelines and tenants' own warehouses. Without it, their names stand in.
+    """
+
+    def id_of(name: str) -> Any:
+        return name if ids is None else ids[name]
 
     def describe(plan: ComponentPlan) -> dict[str, Any]:
         described: dict[str, Any] = {}
@@ -33,6 +42,11 @@ def stack_outputs(
                 described["cell"] = plan.cell
             if plan.tenant.key is not None:
                 described["key"] = plan.tenant.key
+        if plan.warehouse:
+            described["warehouse_id"] = id_of(plan.warehouse.name)
+        if own := plan.workloads:
+            described["jobs"] = {job.name: id_of(own.name_of(job)) for job in own.jobs}
+            described["pipelines"] = {pipeline.name: id_of(own.name_of(pipeline)) for pipeline in own.pipelines}
         return described
 
     def of_kind(*kinds: str) -> dict[str, Any]:

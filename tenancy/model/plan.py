@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal
 
+from tenancy.model import names
 from tenancy.model.fields import Status
 from tenancy.model.problems import Problem
 from tenancy.model.settings import ClassicWorkspace, Settings
@@ -66,6 +67,24 @@ class WorkspacePlan:
     classic: ClassicWorkspace | None = None
     admin_privileges: tuple[str, ...] = ()
     """Granted on the metastore to the admin group, through the first workspace on that metastore."""
+    warehouse_size: str | None = None
+    """By default, that of the settings."""
+
+
+@dataclass(frozen=True)
+class WarehousePlan:
+    """A tenant's own warehouse in a workspace that it shares."""
+
+    name: str
+    size: str
+    users: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ClusterPolicyPlan:
+    name: str
+    definition: str
+    users: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -248,6 +267,62 @@ class CrossingPlan:
 
 
 @dataclass(frozen=True)
+class SourceFile:
+    name: str
+    text: str
+
+    @property
+    def is_sql(self) -> bool:
+        return self.name.endswith(".sql")
+
+
+@dataclass(frozen=True)
+class TaskPlan:
+    """Runs either a file or a pipeline, once the task `after` has succeeded."""
+
+    key: str
+    after: str | None = None
+    file: SourceFile | None = None
+    pipeline: str | None = None
+
+
+@dataclass(frozen=True)
+class JobPlan:
+    name: str
+    tasks: tuple[TaskPlan, ...]
+    schedule: str | None
+    paused: bool = False
+
+
+@dataclass(frozen=True)
+class PipelinePlan:
+    name: str
+    sources: tuple[SourceFile, ...]
+    schema: str
+    purging: bool
+
+
+@dataclass(frozen=True)
+class WorkloadsPlan:
+    """What one service principal runs in the component's home workspace, from a folder that only it can read."""
+
+    prefix: str
+    run_as: str
+    parameters: Mapping[str, str]
+    jobs: tuple[JobPlan, ...]
+    pipelines: tuple[PipelinePlan, ...] = ()
+    operators: str | None = None
+    """The group that may start them and see their runs."""
+
+    @property
+    def folder(self) -> str:
+        return names.workloads_folder(self.prefix)
+
+    def name_of(self, workload: JobPlan | PipelinePlan) -> str:
+        return names.workload(self.prefix, workload.name)
+
+
+@dataclass(frozen=True)
 class ComponentPlan:
     """One declaration's objects. The environment's admin group owns every securable."""
 
@@ -279,6 +354,9 @@ class ComponentPlan:
     functions: tuple[FunctionPlan, ...] = ()
     tables: tuple[TablePlan, ...] = ()
     views: tuple[ViewPlan, ...] = ()
+    warehouse: WarehousePlan | None = None
+    cluster_policy: ClusterPolicyPlan | None = None
+    workloads: WorkloadsPlan | None = None
 
     @property
     def purging(self) -> bool:

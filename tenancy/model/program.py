@@ -10,7 +10,9 @@ from tenancy.model.declaration import mistakes_in
 from tenancy.model.fields import as_tuple
 from tenancy.model.problems import Problem, Refused, suggest
 from tenancy.model.roster import MOST_ROWS, RosterEntry, read_roster
-from tenancy.model.specs import CrossingSpec, RowPoolSpec, Spec, key_type_of
+from tenancy.model.settings import ACCOUNT_STACK, Project
+from tenancy.model.specs import CrossingSpec, RowPoolSpec, Spec, TenantSpec, key_type_of
+from tenancy.model.workloads import WorkloadSpec
 
 USUAL_ENVIRONMENTS = frozenset({"dev", "test", "prod"})
 # These are mappings in their own right.
@@ -21,7 +23,7 @@ NEVER_BY_ENVIRONMENT = frozenset({"tags", "roster"})
 class Declared:
     """One line of the program. Most arguments may be a mapping by environment."""
 
-    spec: type[Spec] | type[CrossingSpec]
+    spec: type[Spec] | type[CrossingSpec] | type[WorkloadSpec]
     where: str
     arguments: Mapping[str, Any]
 
@@ -32,6 +34,10 @@ class Declared:
     def exists_in(self, environment: str) -> bool:
         environments = self.arguments.get("environments")
         return environments is None or environment in as_tuple(environments)
+
+    def is_in_stack(self, project: Project) -> bool:
+        in_cell = self.arguments_in(project.stack).get("cell") == project.cell
+        return in_cell and project.stack != ACCOUNT_STACK and self.exists_in(project.stack)
 
     def arguments_in(self, environment: str) -> dict[str, Any]:
         arguments = {key: value for key, value in self.arguments.items() if key != "environments"}
@@ -71,6 +77,9 @@ class EnvironmentSpecs:
     problems: tuple[Problem, ...]
     invalid: frozenset[str]
     """Names that are declared but could not be validated: they are not missing, only wrong."""
+    workloads: tuple[WorkloadSpec, ...]
+    tenant_names: frozenset[str]
+    """Of every environment."""
 
 
 @dataclass
@@ -96,6 +105,8 @@ class Program:
             tuple(spec for spec in valid if isinstance(spec, CrossingSpec)),
             tuple(problems),
             frozenset(invalid),
+            tuple(spec for spec in valid if isinstance(spec, WorkloadSpec)),
+            frozenset(str(each.arguments["name"]) for each in self.declared if each.spec is TenantSpec),
         )
 
     def unknown_environments(self, environments: list[str]) -> Iterator[Problem]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import yaml
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveInt, ValidationError, model_validator
@@ -18,6 +18,7 @@ from tenancy.model.fields import (
     Region,
     RoleArn,
     Tags,
+    WarehouseSize,
     check_workspace_id,
     matching,
 )
@@ -79,7 +80,9 @@ class Settings(_Section):
     metastore_id: Annotated[str, _or_placeholder(_uuid)] | None = None
     workspace_id: Annotated[str, _or_placeholder(check_workspace_id)] | None = None
     classic_workspace: ClassicWorkspace | None = None
-    warehouse_size: Literal["2X-Small", "X-Small", "Small", "Medium", "Large", "X-Large", "2X-Large"] = "2X-Small"
+    warehouse_size: WarehouseSize = "2X-Small"
+    cluster_policy: bool | None = None
+    """By default only the classic workspaces that the stack creates get one, since a serverless one has no clusters."""
     admins: Members = ()
     deployers: Members = ()
     deployer_is_metastore_admin: bool = True

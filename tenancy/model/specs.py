@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, NonNegativeInt, PlainValidator, Posi
 
 from tenancy.model import names
 from tenancy.model.declaration import declaration
-from tenancy.model.fields import Id, Many, Region, RoleArn, Status, Tags, check_cell, check_id
+from tenancy.model.fields import Id, Many, Region, RoleArn, Status, Tags, WarehouseSize, check_cell, check_id
 from tenancy.model.people import Members, People, parse_members
 from tenancy.model.problems import Invalid
 from tenancy.model.roster import RosterEntry
@@ -155,6 +155,7 @@ class TenantSpec(DataSpec):
     key: Annotated[object, PlainValidator(lambda key: key)] = None
     needs: Many[Need] = ()
     cell: Annotated[str, AfterValidator(check_cell)] | None = None
+    warehouse: WarehouseSize | None = None
     probe: bool = True
 
 

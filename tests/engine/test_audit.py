@@ -10,7 +10,7 @@ from botocore.client import BaseClient
 
 from tenancy import testing
 from tenancy.audit import audit_described, audit_stack
-from tenancy.clients.databricks import workspace_url
+from tenancy.clients.databricks import Api, workspace_url
 from tenancy.components.offline import read_program
 from tenancy.isolation.estate import Table
 from tenancy.isolation.ownership_file import parse_ownership
@@ -266,6 +266,10 @@ def test_what_tenants_share_in_a_workspace(lab, undo):
     def post(path, **body):
         return api.request("POST", f"/api/{path}", body)
 
+    rule_sets = Api(lab.account.client, f"/api/2.0/preview/accounts/{lab.account_id}/access-control/rule-sets")
+    rules = rule_sets.get("", name=f"accounts/{lab.account_id}/servicePrincipals/{acme}/ruleSets/default", etag="")
+    rules["grant_rules"] = [{"role": "roles/servicePrincipal.user", "principals": [f"groups/{ADMINS}"]}]
+    rule_sets.request("PUT", "", {"name": rules["name"], "rule_set": rules})
     for name, run_as in {"hers": {"user_name": ANN}, "theirs": {"service_principal_name": acme}}.items():
         job = post("2.2/jobs/create", name=name, run_as=run_as)["job_id"]
         undo(post, "2.2/jobs/delete", job_id=job)

@@ -51,6 +51,8 @@ class Built:
     workspaces: dict[str, Workspace] = field(default_factory=dict)
     securables: dict[str, list[pulumi.Resource]] = field(default_factory=dict)
     """Each catalog, schema, function and table, with its grants."""
+    ids: dict[str, pulumi.Output[str]] = field(default_factory=dict)
+    """Of jobs, pipelines and tenants' own warehouses."""
 
 
 @dataclass
@@ -59,6 +61,8 @@ class Site:
     plan: ComponentPlan
     parent: pulumi.Resource
     resources: list[pulumi.CustomResource] = field(default_factory=list)
+    entrances: list[pulumi.Resource] = field(default_factory=list)
+    """Once these exist, its groups are in its workspace and can be given permissions there."""
 
     @property
     def workspace(self) -> Workspace:
@@ -89,6 +93,13 @@ class Site:
 
     def databricks(self, *after: After, removable: bool = False, **more: Any) -> pulumi.ResourceOptions:
         return self.options(*after, removable=removable, provider=self.built.provider, **more)
+
+    def in_workspace(self, *after: After, removable: bool = True) -> dict[str, Any]:
+        """The arguments that put a resource into the home workspace."""
+        return {"provider_config": self.through_home, "opts": self.databricks(*after, removable=removable)}
+
+    def rule_set(self, collection: str, id_: pulumi.Output[str]) -> pulumi.Output[str]:
+        return pulumi.Output.concat(f"accounts/{self.account_id}/{collection}/", id_, "/ruleSets/default")
 
     def add(self, resource: R) -> R:
         self.resources.append(resource)

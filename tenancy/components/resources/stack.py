@@ -15,6 +15,7 @@ from tenancy.components.resources.securables import build_binding, build_catalog
 from tenancy.components.resources.site import Built, Site, Workspace
 from tenancy.components.resources.storage import build_bucket, build_folder, build_storage
 from tenancy.components.resources.tables import build_mapping_rows, build_pool_rows, build_tables
+from tenancy.components.resources.workloads import build_workloads
 from tenancy.components.resources.workspaces import build_entrances, build_workspace
 from tenancy.components.surroundings import Surroundings
 from tenancy.model import names
@@ -72,6 +73,8 @@ def _build_environment(sites: list[Site], revocations: pulumi.Resource, around: 
         after_pool = pool_members.get(pool.name, []) if pool else []
         _build_data(site, pool)
         build_entrances(site)
+        if plan.workloads:
+            build_workloads(site, plan.workloads)
         if plan.pool:
             build_mapping_rows(site, plan.pool, [revocations])
         if not plan.groups:
@@ -89,7 +92,7 @@ def _build_environment(sites: list[Site], revocations: pulumi.Resource, around: 
         for name, workspace in built.workspaces.items()
     }
     application_ids = {name: principal.application_id for name, principal in built.service_principals.items()}
-    return stack_outputs(built.stack, workspaces, application_ids)
+    return stack_outputs(built.stack, workspaces, application_ids, built.ids)
 
 
 def _build_data(site: Site, pool: ComponentPlan | None) -> None:

@@ -25,7 +25,8 @@ def build_workspace(site: Site, plan: WorkspacePlan, after: Iterable[pulumi.Reso
             opts=site.databricks(retain_on_delete=bool(plan.existing_id)),
         )
     )
-    administered = _assign(site, workspace.workspace_id, site.owner, "ADMIN", [on_metastore, *after])
+    admins_id = site.built.group_ids[site.owner]
+    administered = assign(site, workspace.workspace_id, site.owner, admins_id, "ADMIN", [on_metastore, *after])
     through_it: Any = {"workspace_id": workspace.workspace_id}
     ready: list[pulumi.Resource] = [administered]
     if plan.admin_privileges:
@@ -44,48 +45,60 @@ def build_workspace(site: Site, plan: WorkspacePlan, after: Iterable[pulumi.Reso
         )
     if not plan.existing_id:
         _close_defaults(site, plan, workspace, metastore_id, administered)
-    warehouse = site.add(
+    size = plan.warehouse_size or site.built.stack.settings.warehouse_size
+    warehouse = _warehouse(site, plan.name, size, provider_config=through_it, opts=site.databricks(administered))
+    return Workspace(workspace.workspace_id, workspace.workspace_url, warehouse.id, tuple(ready))
+
+
+def build_entrances(site: Site) -> None:
+    """Lets the component's groups into its home workspace, and onto the compute there that is its own."""
+    plan, assigned = site.plan, site.entrances
+    # A tenant in a shared workspace is assigned for the sake of its own warehouse, and may give that up.
+    removable = plan.warehouse is not None
+    for assignment in plan.assignments:
+        group, group_id = assignment.group, site.built.group_ids[assignment.group]
+        assigned.append(assign(site, site.workspace.id, group, group_id, "USER", site.workspace.ready, removable))
+        site.add(
+            databricks.Entitlements(
+                group,
+                group_id=group_id,
+                databricks_sql_access=True,
+                workspace_access=assignment.develops,
+                **site.in_workspace(assigned[-1], removable=removable),
+            )
+        )
+    if workspace := plan.workspace:
+        _let_use(site, workspace.name, workspace.warehouse_users, False, sql_endpoint_id=site.workspace.warehouse_id)
+    if own := plan.warehouse:
+        site.built.ids[own.name] = _warehouse(site, own.name, own.size, **site.in_workspace(*site.workspace.ready)).id
+        _let_use(site, own.name, own.users, True, sql_endpoint_id=site.built.ids[own.name])
+    if policy := plan.cluster_policy:
+        placed = site.in_workspace(*site.workspace.ready)
+        made = site.add(databricks.ClusterPolicy(policy.name, name=policy.name, definition=policy.definition, **placed))
+        if policy.users:
+            _let_use(site, f"{policy.name}/cluster-policy", policy.users, True, cluster_policy_id=made.id)
+
+
+def _warehouse(site: Site, name: str, size: str, **placed: Any) -> databricks.SqlEndpoint:
+    return site.add(
         databricks.SqlEndpoint(
-            plan.name,
-            name=plan.name,
-            cluster_size=site.built.stack.settings.warehouse_size,
+            name,
+            name=name,
+            cluster_size=size,
             enable_serverless_compute=True,
             warehouse_type="PRO",
             auto_stop_mins=WAREHOUSE_IDLE_MINUTES,
             no_wait=True,
             tags={"custom_tags": [{"key": key, "value": value} for key, value in sorted(site.plan.tags.items())]},
-            provider_config=through_it,
-            opts=site.databricks(administered),
+            **placed,
         )
     )
-    return Workspace(workspace.workspace_id, workspace.workspace_url, warehouse.id, tuple(ready))
 
 
-def build_entrances(site: Site) -> None:
-    """Lets the component's groups into its home workspace and, if that is its own, onto the warehouse."""
-    assigned = []
-    for assignment in site.plan.assignments:
-        assigned.append(_assign(site, site.workspace.id, assignment.group, "USER", site.workspace.ready))
-        site.add(
-            databricks.Entitlements(
-                assignment.group,
-                group_id=site.built.group_ids[assignment.group],
-                databricks_sql_access=True,
-                workspace_access=assignment.develops,
-                provider_config=site.through_home,
-                opts=site.databricks(assigned[-1]),
-            )
-        )
-    if workspace := site.plan.workspace:
-        site.add(
-            databricks.Permissions(
-                workspace.name,
-                sql_endpoint_id=site.workspace.warehouse_id,
-                access_controls=[{"group_name": g, "permission_level": "CAN_USE"} for g in workspace.warehouse_users],
-                provider_config=site.through_home,
-                opts=site.databricks(*assigned),
-            )
-        )
+def _let_use(site: Site, name: str, groups: Iterable[str], removable: bool, **on: Any) -> None:
+    entries: Any = [{"group_name": group, "permission_level": "CAN_USE"} for group in groups]
+    placed = site.in_workspace(*site.entrances, removable=removable)
+    site.add(databricks.Permissions(name, **on, access_controls=entries, **placed))
 
 
 def _existing(site: Site, plan: WorkspacePlan) -> databricks.MwsWorkspaces:
@@ -108,16 +121,22 @@ def _new(site: Site, plan: WorkspacePlan) -> databricks.MwsWorkspaces:
     )
 
 
-def _assign(
-    site: Site, workspace_id: pulumi.Output[str], group: str, permission: str, after: Iterable[pulumi.Resource]
+def assign(
+    site: Site,
+    workspace_id: pulumi.Output[str],
+    principal: str,
+    principal_id: pulumi.Input[str],
+    permission: str,
+    after: Iterable[pulumi.Resource],
+    removable: bool = False,
 ) -> WorkspaceAssignment:
     return site.add(
         WorkspaceAssignment(
-            f"{site.plan.home}/{group}",
-            site.options(*after),
+            f"{site.plan.home}/{principal}",
+            site.options(*after, removable=removable),
             account_id=site.account_id,
             workspace_id=workspace_id,
-            group_id=site.built.group_ids[group],
+            group_id=principal_id,
             permissions=[permission],
             timeout_seconds=site.built.stack.settings.propagation_timeout_seconds,
         )

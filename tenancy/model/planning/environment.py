@@ -10,6 +10,7 @@ from tenancy.model.planning.pools import plan_row_pool, plan_schema_pool
 from tenancy.model.planning.scope import Scope
 from tenancy.model.planning.synthetic import plan_synthetic_tenants
 from tenancy.model.planning.tenants import METASTORE_PRIVILEGES, plan_tenant
+from tenancy.model.planning.workloads import with_cluster_policies, with_workloads
 from tenancy.model.settings import stack_file
 from tenancy.model.specs import (
     EnvironmentCatalogsSpec,
@@ -44,14 +45,14 @@ def plan_environment(scope: Scope) -> StackPlan:
         *(group.name for plan in others if plan.kind == "EnvironmentCatalogs" for group in plan.groups),
         *(plan.groups[1].name for plan in others if plan.kind == "SharedCatalog"),
     ]
-    components = (*others, *pools, *tenants)
+    components = (*others, *pools, *with_workloads(scope, tenants))
     environment = _environment(scope, in_shared_workspace, components)
     return StackPlan(
         scope.project.name,
         scope.environment,
         scope.settings,
         scope.admin_group,
-        (environment, *components),
+        with_cluster_policies(scope, (environment, *components)),
         scope.crossings.plans,
     )
 

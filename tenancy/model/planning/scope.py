@@ -11,6 +11,7 @@ from tenancy.model.problems import Problem
 from tenancy.model.program import EnvironmentSpecs
 from tenancy.model.settings import Project, Settings
 from tenancy.model.specs import Spec, Storage
+from tenancy.model.workloads import WorkloadSpec
 
 # Admins could grant these to themselves anyway. The entry also keeps a `Grants` from ever being empty.
 ADMINISTER = ("ALL_PRIVILEGES", "MANAGE")
@@ -27,6 +28,7 @@ class Scope:
         self.problems = list(specs.problems)
         self.invalid = set(specs.invalid)
         self.specs = self._by_name(specs.components)
+        self.workloads, self.tenant_names = specs.workloads, specs.tenant_names
         self.crossings = Crossings(specs.crossings, self.specs, self.invalid, environment, today, self.problems)
         self.admin_group = names.admin_group(environment)
         self.workspace = names.workspace(self.settings.bucket_prefix, environment)
@@ -34,7 +36,7 @@ class Scope:
             names.regional_metastore(self.settings.region), self.settings.region, existing_id=self.settings.metastore_id
         )
 
-    def refuse(self, spec: Spec, argument: str, what: str, fix: str) -> None:
+    def refuse(self, spec: Spec | WorkloadSpec, argument: str, what: str, fix: str) -> None:
         self.problems.append(Problem(f"{spec.where}, {argument}", what, fix))
 
     def status(self, spec: Spec) -> Status:

@@ -55,10 +55,10 @@ class Api:
     def scim(self) -> str:
         return f"{self.account}/scim/v2" if self.account_id else "/api/2.0/preview/scim/v2"
 
-    def get(self, path: str, **query: Any) -> Any:
+    def get(self, path: str, /, **query: Any) -> Any:
         return self.call("GET", path, **query)
 
-    def call(self, method: str, path: str, body: Any = None, **query: Any) -> Any:
+    def call(self, method: str, path: str, /, body: Any = None, **query: Any) -> Any:
         """Send an authenticated request. A query value of None or False is left out."""
         given = {name: value for name, value in query.items() if value is not None and value is not False}
         parameters = urlencode({name: "true" if value is True else value for name, value in given.items()})

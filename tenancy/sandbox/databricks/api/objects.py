@@ -1,4 +1,4 @@
-"""Jobs, pipelines and clusters: described and guarded by an access control list, but never run."""
+"""Jobs, pipelines and clusters: described, and guarded by an access control list."""
 
 import secrets
 from collections import defaultdict
@@ -9,10 +9,11 @@ from pydantic import Field
 
 from ..errors import InvalidParameterValue, NotFound, PermissionDenied
 from ..routing import Api, Body, Call, Host, Json, workspace_api
-from ..state import Workspace, new_number, new_uuid, now_ms
-from . import instance_profiles, permissions
+from ..state import ServicePrincipal, Workspace, new_number, new_uuid, now_ms
+from . import instance_profiles, permissions, rule_sets
+from .job_tasks import Schedule, Task, in_order
 
-ObjectType = Literal["jobs", "pipelines", "clusters"]
+ObjectType = Literal["jobs", "pipelines", "clusters", "cluster-policies"]
 
 jobs = Api(Host.WORKSPACE, "/api/2.2/jobs")
 clusters = Api(Host.WORKSPACE, "/api/2.1/clusters")
@@ -29,18 +30,33 @@ class WorkspaceObjects(defaultdict[tuple[Workspace, ObjectType], dict[str, Works
         super().__init__(dict)
 
 
-class NewJob(Body):
-    name: str = "Untitled"
+class Workload(Body):
     run_as: permissions.Named | None = None
+    tags: dict[str, str] | None = None
+
+
+class NewJob(Workload):
+    name: str = "Untitled"
+    tasks: list[Task] = Field(default_factory=list)
+    environments: list[Json] | None = None
+    schedule: Schedule | None = None
 
 
 class JobId(Body):
     job_id: int
 
 
-class NewPipeline(Body):
+class JobReset(JobId):
+    new_settings: NewJob
+
+
+class NewPipeline(Workload):
     name: str
-    run_as: permissions.Named | None = None
+    catalog: str | None = None
+    schema_name: str | None = Field(default=None, alias="schema")
+    serverless: bool | None = None
+    libraries: list[Json] | None = None
+    configuration: dict[str, str] | None = None
 
 
 class AwsAttributes(Body):
@@ -62,9 +78,14 @@ class ClusterId(Body):
 
 @jobs("POST", "/create")
 def create_job(call: Call, body: NewJob) -> Json:
-    job = {"job_id": new_number(), "settings": body.given(), "created_time": now_ms()}
-    _add(call, "jobs", str(job["job_id"]), job | {"run_as_user_name": _run_as(call, body.run_as)})
-    return {"job_id": job["job_id"]}
+    job_id = new_number()
+    add(call, "jobs", str(job_id), {"job_id": job_id, "created_time": now_ms(), **_job(call, body)})
+    return {"job_id": job_id}
+
+
+@jobs("POST", "/reset")
+def reset_job(call: Call, body: JobReset) -> None:
+    find(call, "jobs", str(body.job_id), "CAN_MANAGE").description |= _job(call, body.new_settings)
 
 
 @jobs("GET", "/list")
@@ -77,20 +98,29 @@ def list_jobs(call: Call) -> Json:
 
 @jobs("GET", "/get")
 def get_job(call: Call) -> Json:
-    return _find(call, "jobs", call.required("job_id"), "CAN_VIEW").description
+    return find(call, "jobs", call.required("job_id"), "CAN_VIEW").description
 
 
 @jobs("POST", "/delete")
 def delete_job(call: Call, body: JobId) -> None:
-    _remove(call, "jobs", str(body.job_id))
+    remove(call, "jobs", str(body.job_id))
 
 
 @workspace_api("POST", "/pipelines")
 def create_pipeline(call: Call, body: NewPipeline) -> Json:
     identifier = {"pipeline_id": new_uuid()}
-    pipeline = {"name": body.name, "state": "IDLE", "run_as_user_name": _run_as(call, body.run_as)}
-    _add(call, "pipelines", identifier["pipeline_id"], identifier | pipeline)
+    add(call, "pipelines", identifier["pipeline_id"], identifier | _pipeline(call, body))
     return identifier
+
+
+@workspace_api("GET", "/pipelines/{pipeline_id}")
+def get_pipeline(call: Call, pipeline_id: str) -> Json:
+    return find(call, "pipelines", pipeline_id, "CAN_VIEW").description
+
+
+@workspace_api("PUT", "/pipelines/{pipeline_id}")
+def edit_pipeline(call: Call, pipeline_id: str, body: NewPipeline) -> None:
+    find(call, "pipelines", pipeline_id, "CAN_MANAGE").description |= _pipeline(call, body)
 
 
 @workspace_api("GET", "/pipelines")
@@ -101,7 +131,7 @@ def list_pipelines(call: Call) -> Json:
 
 @workspace_api("DELETE", "/pipelines/{pipeline_id}")
 def delete_pipeline(call: Call, pipeline_id: str) -> None:
-    _remove(call, "pipelines", pipeline_id)
+    remove(call, "pipelines", pipeline_id)
 
 
 @clusters("POST", "/create")
@@ -111,7 +141,7 @@ def create_cluster(call: Call, body: NewCluster) -> Json:
         instance_profiles.require_usable(call, profile)
     identifier = {"cluster_id": f"0101-000000-{secrets.token_hex(4)}"}
     cluster = body.given() | {"cluster_source": "API", "state": "RUNNING"}
-    _add(call, "clusters", identifier["cluster_id"], identifier | cluster)
+    add(call, "clusters", identifier["cluster_id"], identifier | cluster)
     return identifier
 
 
@@ -123,44 +153,56 @@ def list_clusters(call: Call) -> Json:
 
 @clusters("POST", "/permanent-delete")
 def delete_cluster(call: Call, body: ClusterId) -> None:
-    _remove(call, "clusters", body.cluster_id)
+    remove(call, "clusters", body.cluster_id)
 
 
-def _run_as(call: Call, named: permissions.Named | None) -> str:
-    principal = named.find(call.caller) if named else call.principal
+def _job(call: Call, settings: NewJob) -> Json:
+    in_order(settings.tasks)
+    return {"settings": settings.given(), "run_as_user_name": _run_as(call, settings)}
+
+
+def _pipeline(call: Call, settings: NewPipeline) -> Json:
+    spec = settings.model_dump(exclude_none=True, by_alias=True)
+    return {"name": settings.name, "state": "IDLE", "spec": spec, "run_as_user_name": _run_as(call, settings)}
+
+
+def _run_as(call: Call, workload: Workload) -> str:
+    principal = workload.run_as.find(call.caller) if workload.run_as else call.principal
     if principal is not call.principal and not call.caller.is_workspace_admin:
         raise PermissionDenied(f"{call.principal.name} may not run workloads as {principal.name}.")
+    if principal is not call.principal and isinstance(principal, ServicePrincipal):
+        rule_sets.require_role(call, "roles/servicePrincipal.user", principal)
     return principal.name
 
 
-def _objects(call: Call, object_type: ObjectType) -> dict[str, WorkspaceObject]:
+def of_type(call: Call, object_type: ObjectType) -> dict[str, WorkspaceObject]:
     call.caller.require_entitlement("workspace-access")
     return call.backend.store(WorkspaceObjects)[call.caller.workspace, object_type]
 
 
-def _add(call: Call, object_type: ObjectType, object_id: str, description: Json) -> None:
-    objects = _objects(call, object_type)
+def add(call: Call, object_type: ObjectType, object_id: str, description: Json) -> None:
+    objects = of_type(call, object_type)
     acl = permissions.register(call, object_type, object_id)
     objects[object_id] = WorkspaceObject(description | {"creator_user_name": call.principal.name}, acl)
 
 
-def _find(call: Call, object_type: ObjectType, object_id: str, level: str) -> WorkspaceObject:
-    found = _objects(call, object_type).get(object_id)
+def find(call: Call, object_type: ObjectType, object_id: str, level: str) -> WorkspaceObject:
+    found = of_type(call, object_type).get(object_id)
     if found is None:
         raise NotFound(f"/{object_type}/{object_id} does not exist.")
     found.acl.require(call.caller, level)
     return found
 
 
-def _remove(call: Call, object_type: ObjectType, object_id: str) -> None:
-    permissions.unregister(call, _find(call, object_type, object_id, "CAN_MANAGE").acl)
-    del _objects(call, object_type)[object_id]
+def remove(call: Call, object_type: ObjectType, object_id: str, level: str = "CAN_MANAGE") -> None:
+    permissions.unregister(call, find(call, object_type, object_id, level).acl)
+    del of_type(call, object_type)[object_id]
 
 
 def _page(call: Call, object_type: ObjectType, size_parameter: str) -> tuple[list[Json], str | None]:
     size = call.number(size_parameter)
     if size is not None and not 1 <= size <= 100:
         raise InvalidParameterValue(f"{size_parameter} must be between 1 and 100.")
-    objects = _objects(call, object_type)
+    objects = of_type(call, object_type)
     ids, token = call.page((key for key, each in objects.items() if each.acl.shows(call.caller)), size or 0)
     return [objects[each].description for each in ids], token

@@ -21,6 +21,8 @@ _LEVELS = {
     "jobs": ("CAN_VIEW", "CAN_MANAGE_RUN", "CAN_MANAGE", "IS_OWNER"),
     "pipelines": ("CAN_VIEW", "CAN_RUN", "CAN_MANAGE", "IS_OWNER"),
     "clusters": ("CAN_ATTACH_TO", "CAN_RESTART", "CAN_MANAGE"),
+    "cluster-policies": ("CAN_USE",),
+    "directories": ("CAN_READ", "CAN_RUN", "CAN_EDIT", "CAN_MANAGE"),
 }
 _OBJECT = "/permissions/{object_type:path}/{object_id}"
 
@@ -122,7 +124,10 @@ def _find(call: Call, object_type: str, object_id: str) -> Acl:
     acl = call.backend.store(Acls).get((call.caller.workspace, object_type, object_id))
     if acl is None:
         raise NotFound(f"/{object_type}/{object_id} does not exist.")
-    acl.require(call.caller, "CAN_MANAGE")
+    if "CAN_MANAGE" in _LEVELS[object_type]:
+        acl.require(call.caller, "CAN_MANAGE")
+    else:
+        call.caller.require_workspace_admin()
     return acl
 
 
@@ -139,5 +144,5 @@ def _describe(call: Call, acl: Acl) -> Json:
     root = f"/sql/{acl.object_type}/" if is_warehouse else f"/{acl.object_type}/"
     inherited = {"permission_level": "CAN_MANAGE", "inherited": True, "inherited_from_object": [root]}
     entries.append({"group_name": "admins", "all_permissions": [inherited]})
-    object_type = acl.object_type if is_warehouse else acl.object_type.removesuffix("s")
+    object_type = acl.object_type if is_warehouse else acl.object_type.replace("ies", "y").removesuffix("s")
     return {"object_id": root + acl.object_id, "object_type": object_type, "access_control_list": entries}

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from pydantic import Field
 
-from ..errors import Conflict, InvalidParameterValue, NotFound, Unsupported
+from ..errors import Conflict, InvalidParameterValue, NotFound, PermissionDenied, Unsupported
 from ..routing import Api, Body, Call, Host, Json
 from ..state import Account, Group, Principal, ServicePrincipal, User, new_uuid
 
@@ -43,6 +43,13 @@ class NewRules(Body):
 class RuleSetUpdate(Body):
     name: str
     rule_set: NewRules
+
+
+def require_role(call: Call, role: str, subject: Principal) -> None:
+    """Being an admin, or the subject's manager, is not enough."""
+    rule_set = call.backend.store(RuleSets).get(subject)
+    if rule_set is None or call.caller.identities.isdisjoint(rule_set.holders.get(role, ())):
+        raise PermissionDenied(f"{call.principal.name} lacks {role} on {subject.name}.")
 
 
 @access_control("GET", "/rule-sets")

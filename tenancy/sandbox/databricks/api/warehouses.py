@@ -7,6 +7,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from ..access import Caller
 from ..errors import AlreadyExists, InvalidParameterValue, NotFound
 from ..routing import Body, Call, Json, workspace_api
 from ..state import Workspace
@@ -43,12 +44,12 @@ class Settings(Body):
     tags: Json | None = None
 
 
-def find(call: Call, warehouse_id: str, level: str) -> Warehouse:
-    """A warehouse of the caller's workspace, on which the caller must hold `level`."""
-    warehouse = _warehouses(call).get(warehouse_id)
+def find(call: Call, warehouse_id: str, level: str, user: Caller | None = None) -> Warehouse:
+    """A warehouse of the caller's workspace, on which `user`, or else the caller, must hold `level`."""
+    warehouse = _warehouses(call, user).get(warehouse_id)
     if warehouse is None:
         raise NotFound(f"SQL warehouse {warehouse_id} does not exist.")
-    warehouse.acl.require(call.caller, level)
+    warehouse.acl.require(user or call.caller, level)
     return warehouse
 
 
@@ -100,8 +101,8 @@ def delete_warehouse(call: Call, warehouse_id: str) -> None:
     del _warehouses(call)[warehouse_id]
 
 
-def _warehouses(call: Call) -> dict[str, Warehouse]:
-    call.caller.require_entitlement("databricks-sql-access")
+def _warehouses(call: Call, user: Caller | None = None) -> dict[str, Warehouse]:
+    (user or call.caller).require_entitlement("databricks-sql-access")
     return call.backend.store(Warehouses)[call.caller.workspace]
 
 

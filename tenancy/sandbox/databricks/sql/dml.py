@@ -44,6 +44,8 @@ class _Target:
 
     def plan(self, action: str, rows: str, values: list[tuple[Column, str]]) -> _Change:
         """Work out a change to `rows`, which is the text of a FROM clause and what follows it."""
+        if action != "INSERT" and self.table.properties.get("delta.appendOnly") == "true":
+            raise failure("DELTA_CANNOT_MODIFY_APPEND_ONLY", f"{self.table.full_name} only permits appends.")
         columns = [column for column, _ in values]
         require_distinct([column.name for column in columns])
         selected = [] if action == "INSERT" else [ROW_ID]

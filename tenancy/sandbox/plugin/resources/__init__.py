@@ -2,7 +2,17 @@
 
 from tenancy.sandbox.plugin.errors import ProviderError
 from tenancy.sandbox.plugin.resource import Resource
-from tenancy.sandbox.plugin.resources import access, account, grants, identity, securables, settings, warehouses
+from tenancy.sandbox.plugin.resources import (
+    access,
+    account,
+    grants,
+    identity,
+    permissions,
+    securables,
+    settings,
+    warehouses,
+    workloads,
+)
 
 _MODELLED: list[type[Resource]] = [
     access.AccessControlRuleSet,
@@ -18,6 +28,7 @@ _MODELLED: list[type[Resource]] = [
     identity.GroupMember,
     identity.ServicePrincipal,
     identity.User,
+    permissions.Permissions,
     securables.Catalog,
     securables.ExternalLocation,
     securables.Schema,
@@ -26,8 +37,12 @@ _MODELLED: list[type[Resource]] = [
     settings.DefaultNamespaceSetting,
     settings.DisableLegacyAccessSetting,
     settings.DisableLegacyDbfsSetting,
-    warehouses.Permissions,
     warehouses.SqlEndpoint,
+    workloads.ClusterPolicy,
+    workloads.Directory,
+    workloads.Job,
+    workloads.Pipeline,
+    workloads.WorkspaceFile,
 ]
 
 RESOURCE_TYPES = {
