@@ -3,3 +3,7 @@
 
 class CloudError(Exception):
     """A failure whose message already names the cause and the fix."""
+
+
+# The Databricks SDK's own errors are OSErrors, and it reports missing credentials as a ValueError.
+CLOUD_ERRORS = (CloudError, OSError, ValueError)

@@ -6,7 +6,7 @@ from functools import cache
 import pulumi
 from botocore.exceptions import BotoCoreError, ClientError
 
-from tenancy.clients import CloudError, aws, databricks
+from tenancy.clients import CLOUD_ERRORS, CloudError, aws, databricks
 from tenancy.clients.databricks import UNITY_CATALOG, Json, grants_on
 from tenancy.clients.directory import Directory
 from tenancy.components.history import History
@@ -17,8 +17,6 @@ from tenancy.model.plan import StackPlan, WorkspacePlan
 from tenancy.model.problems import Problem
 from tenancy.model.settings import Project, Settings, stack_file
 
-# The SDK's own errors are OSErrors; missing credentials are a ValueError.
-_DATABRICKS_ERRORS = (OSError, ValueError)
 _AWS_ERRORS = (BotoCoreError, ClientError, CloudError)
 
 
@@ -38,7 +36,7 @@ def identify_deployer(project: Project, history: History) -> tuple[Settings, lis
     try:
         client_id = databricks.account_config(settings.databricks_account_id).client_id
         databricks.account(settings.databricks_account_id).get("/metastores")
-    except _DATABRICKS_ERRORS as error:
+    except CLOUD_ERRORS as error:
         fix = (
             "Set DATABRICKS_HOST to https://accounts.cloud.databricks.com, and DATABRICKS_CLIENT_ID and "
             f"DATABRICKS_CLIENT_SECRET to those of an admin of account {settings.databricks_account_id}."

@@ -14,9 +14,9 @@ from datetime import UTC, datetime
 from databricks.sdk.errors import NotFound
 
 from tenancy.audit.probes.proof import Leftover
-from tenancy.audit.probes.replies import CLOUD_ERRORS, Reply, ask_as_deployer, describe
+from tenancy.audit.probes.replies import Reply, ask_as_deployer, describe
 from tenancy.audit.probes.subjects import CANARY_COLUMN, Canary, CanaryTable
-from tenancy.clients import databricks
+from tenancy.clients import CLOUD_ERRORS, databricks
 from tenancy.clients.databricks import UNITY_CATALOG, Api
 from tenancy.model import names, sql
 

@@ -13,9 +13,9 @@ from databricks.sdk.errors import NotFound
 from requests.adapters import HTTPAdapter
 
 from tenancy.audit.probes.proof import Leftover, Party
-from tenancy.audit.probes.replies import CLOUD_ERRORS, Reply, ask, describe
+from tenancy.audit.probes.replies import Reply, ask, describe
 from tenancy.audit.probes.subjects import Subject, Workspace
-from tenancy.clients import CloudError, databricks
+from tenancy.clients import CLOUD_ERRORS, CloudError, databricks
 from tenancy.clients.databricks import Api
 from tenancy.clients.directory import Directory
 

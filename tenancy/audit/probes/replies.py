@@ -8,12 +8,10 @@ from typing import Literal
 from databricks.sdk.errors import PermissionDenied
 
 from tenancy.audit.probes.subjects import Workspace
-from tenancy.clients import CloudError, databricks
+from tenancy.clients import CLOUD_ERRORS, databricks
 from tenancy.clients.databricks import Api
 from tenancy.clients.warehouse import StatementFailed, Warehouse
 
-# The SDK's own errors and its timeouts are `OSError`s. It reports a failed sign-in as a `ValueError`.
-CLOUD_ERRORS = (CloudError, OSError, ValueError)
 # Long enough for a serverless warehouse to start.
 STATEMENT_TIMEOUT_SECONDS = 120.0
 

@@ -7,12 +7,12 @@ from datetime import UTC, datetime, timedelta
 from tenancy.audit.probes.canaries import new_table_name
 from tenancy.audit.probes.credentials import LONGEST_LIFETIME, Keyring
 from tenancy.audit.probes.proof import NotProbed, Proof
-from tenancy.audit.probes.replies import CLOUD_ERRORS, describe
+from tenancy.audit.probes.replies import describe
 from tenancy.audit.probes.schedule import expected_access, schedule
 from tenancy.audit.probes.subjects import Outputs, Survey
 from tenancy.audit.probes.trial import Progress, Trial
 from tenancy.audit.probes.workers import Workers
-from tenancy.clients import CloudError, databricks
+from tenancy.clients import CLOUD_ERRORS, CloudError, databricks
 from tenancy.model.plan import StackPlan
 from tenancy.model.problems import Problem, Refused
 from tenancy.model.settings import ACCOUNT_STACK

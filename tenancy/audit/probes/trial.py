@@ -7,11 +7,11 @@ from tenancy.audit.probes.canaries import Planting
 from tenancy.audit.probes.credentials import Keyring
 from tenancy.audit.probes.judging import judge
 from tenancy.audit.probes.proof import Control, Leftover, Probe
-from tenancy.audit.probes.replies import CLOUD_ERRORS, Reply, ask_as_deployer
+from tenancy.audit.probes.replies import Reply, ask_as_deployer
 from tenancy.audit.probes.schedule import Attempt
 from tenancy.audit.probes.subjects import Canary, CanaryTable, Subject, Workspace
 from tenancy.audit.probes.workers import Workers, gather
-from tenancy.clients import databricks
+from tenancy.clients import CLOUD_ERRORS, databricks
 
 Progress = Callable[[int, int], None]
 """Called on the caller's thread with the number of attempts made, and their total."""

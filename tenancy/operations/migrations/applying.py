@@ -7,10 +7,10 @@ and takes or renews the lease. One more write at the end records the last outcom
 from collections.abc import Sequence
 from threading import Event
 
-from tenancy.clients import databricks
+from tenancy.clients import CLOUD_ERRORS, databricks
 from tenancy.clients.warehouse import StatementFailed
 from tenancy.model import sql
-from tenancy.operations.migrations.connection import CLOUD_ERRORS, Connection
+from tenancy.operations.migrations.connection import Connection
 from tenancy.operations.migrations.files import Migration
 from tenancy.operations.migrations.ledger import Ledger
 from tenancy.operations.migrations.statements import Statement

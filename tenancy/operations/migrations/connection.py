@@ -13,9 +13,6 @@ from tenancy.clients.polling import NotYet, poll
 from tenancy.clients.warehouse import Row, StatementFailed, Warehouse
 from tenancy.operations.migrations.targets import Workspace
 
-# The SDK's own errors and its timeouts are `OSError`s. It reports a failed sign-in as a `ValueError`.
-CLOUD_ERRORS = (CloudError, OSError, ValueError)
-
 _THROTTLED_SECONDS = 120
 
 

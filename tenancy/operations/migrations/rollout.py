@@ -8,12 +8,12 @@ from dataclasses import replace
 from threading import Event
 from typing import Any, TypeVar
 
-from tenancy.clients import databricks
+from tenancy.clients import CLOUD_ERRORS, databricks
 from tenancy.clients.warehouse import StatementFailed
 from tenancy.model.plan import StackPlan
 from tenancy.model.problems import Problem, Refused, suggest
 from tenancy.operations.migrations.applying import Applying, Halted
-from tenancy.operations.migrations.connection import CLOUD_ERRORS, Connection
+from tenancy.operations.migrations.connection import Connection
 from tenancy.operations.migrations.files import Migration, Migrations
 from tenancy.operations.migrations.guard import Guard
 from tenancy.operations.migrations.ledger import Ledger, Overtaken, Unreadable
