@@ -3,7 +3,7 @@
 import sys
 from importlib import import_module
 
-NAMES = ("startup", "storage", "roster", "check", "cells", "limits", "audit", "migrate", "commands")
+NAMES = ("startup", "storage", "roster", "check", "cells", "growth", "limits", "audit", "migrate", "commands")
 
 if unknown := set(sys.argv[1:]).difference(NAMES):
     sys.exit(f"There is no benchmark {min(unknown)!r}. Choose from: {', '.join(NAMES)}.")

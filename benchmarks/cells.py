@@ -1,18 +1,18 @@
-"""Catalog tenants in cells, against the same tenants in one stack and against a small estate."""
+"""Catalog tenants in cells, against the same tenants in one stack."""
 
 import statistics
 
 from benchmarks.estates import declare, laboratory, tenancy
-from benchmarks.timing import RUNS, at_most, faster, seconds
+from benchmarks.timing import RUNS, faster, seconds
 
 
 def roll_out(lab):
     return seconds(lambda: tenancy(lab, "up", "prod"))
 
 
-def onboarding(lab, beside, cells, runs=RUNS):
+def onboarding(lab, beside, cells):
     times = []
-    for newcomers in range(1, runs + 1):
+    for newcomers in range(1, RUNS + 1):
         declare(lab.folder, beside, cells=cells, newcomers=newcomers)
         times.append(roll_out(lab))
     return statistics.median(times)
@@ -25,6 +25,7 @@ def estate(tenants, cells):
         first = roll_out(lab)
         one_more = onboarding(lab, tenants, cells)
         tenancy(lab, "audit", "-s", "prod")
+        print(f"{tenants} tenants, cells={cells}: first deploy {first:.0f} s, one more {one_more:.1f} s", flush=True)
         return first, one_more
 
 
@@ -32,4 +33,3 @@ def main():
     in_cells, in_one_stack = estate(200, cells=True), estate(200, cells=False)
     faster("first deploy of 200 tenants", in_cells[0], in_one_stack[0], 5)
     faster("onboarding beside 200", in_cells[1], in_one_stack[1], 3)
-    at_most("onboarding beside 500, against beside 25", estate(500, cells=True)[1], estate(25, cells=True)[1], 1.5)

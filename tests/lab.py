@@ -66,7 +66,8 @@ class Lab:
         write_program(self.folder, *lines, **around)
 
     def run(self, *command, env=None):
-        environment = {key: value for key, value in (self.sandbox.env | (env or {})).items() if value is not None}
+        variables = {"GOGC": "400"} | self.sandbox.env | (env or {})  # As `tenancy up` runs the engine.
+        environment = {key: value for key, value in variables.items() if value is not None}
         return subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, text=True, timeout=3600)
 
     def pulumi(self, *arguments, stack="prod", fails=False, env=None):

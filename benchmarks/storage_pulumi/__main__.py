@@ -7,6 +7,7 @@ import pulumi
 from tenancy.components.resources.dynamic import Bucket, Role
 from tenancy.model import policies
 from tenancy.model.plan import BucketPlan, FolderPlan, StoragePlan
+from tenancy.providers.aws import policy_text
 from tenancy.providers.bucket import lifecycle_rules
 
 ACCOUNT = "123456789012"
@@ -26,14 +27,14 @@ for number in range(int(os.environ["TENANTS"])):
         encryption="AES256",
         lifecycle=lifecycle_rules(plan.old_versions_days),
         replicated=False,
-        policy=policies.bucket_policy(plan),
+        policy=policy_text(policies.bucket_policy(plan)),
         purge=False,
     )
     Role(
         name,
         pulumi.ResourceOptions(depends_on=[bucket]),
         **common,
-        trust_policy=policies.trust_policy(folder.role_arn, name),
-        policy=policies.role_policy(StoragePlan(name, plan, folder), None),
+        trust_policy=policy_text(policies.trust_policy(folder.role_arn, name)),
+        policy=policy_text(policies.role_policy(StoragePlan(name, plan, folder), None)),
         other_policies=[],
     )

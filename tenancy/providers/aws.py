@@ -1,5 +1,6 @@
 """What the AWS providers share: where an object lives, and the marks that say whose it is."""
 
+import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -46,5 +47,10 @@ def tag_map(tags: Iterable[Mapping[str, str]], prefix: str = "") -> dict[str, st
     return {tag[f"{prefix}Key"]: tag[f"{prefix}Value"] for tag in tags}
 
 
-def as_declared(live: Policy, declared: Policy) -> Policy:
-    return declared if same_policy(live, declared) else live
+def policy_text(policy: Policy) -> str:
+    """State holds a policy as text, which costs each checkpoint far less. Pulumi still shows its changes by key."""
+    return json.dumps(policy, separators=(",", ":"))
+
+
+def as_declared(live: Policy, declared: str) -> str:
+    return declared if same_policy(live, json.loads(declared)) else policy_text(live)

@@ -10,7 +10,7 @@ from botocore.exceptions import ClientError
 from tenancy.clients import CloudError
 from tenancy.clients.aws import error_code, unless_missing
 from tenancy.clients.polling import NotYet, poll
-from tenancy.model.policies import Policy, after_purge, purge_policy
+from tenancy.model.policies import after_purge, purge_policy
 from tenancy.providers.aws import AwsInputs, TaggedInputs, as_declared, tag_list, tag_map
 from tenancy.providers.base import Props, Provider
 
@@ -29,7 +29,7 @@ class BucketInputs(TaggedInputs):
     """`AES256`, or a KMS key's ARN."""
     lifecycle: list[dict[str, Any]]
     replicated: bool
-    policy: Policy
+    policy: str
     purge: bool
 
 
@@ -71,7 +71,7 @@ class BucketProvider(Provider[BucketInputs]):
             s3.put_public_access_block(**bucket, PublicAccessBlockConfiguration=_PUBLIC_ACCESS_BLOCK)
             s3.put_bucket_ownership_controls(**bucket, OwnershipControls={"Rules": _NO_ACLS})
         if changed("policy"):
-            s3.put_bucket_policy(**bucket, Policy=json.dumps(wanted.policy))
+            s3.put_bucket_policy(**bucket, Policy=wanted.policy)
         if changed("encryption"):
             s3.put_bucket_encryption(**bucket, ServerSideEncryptionConfiguration={"Rules": [_encryption_rule(wanted)]})
         if changed("versioning"):

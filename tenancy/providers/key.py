@@ -7,7 +7,6 @@ from pulumi.dynamic import UpdateResult
 
 from tenancy.clients import CloudError
 from tenancy.clients.aws import unless_missing
-from tenancy.model.policies import Policy
 from tenancy.providers.aws import TaggedInputs, as_declared, tag_list, tag_map
 from tenancy.providers.base import Props, Provider
 
@@ -17,7 +16,7 @@ SHORTEST_DELETION_DAYS = 7
 class KeyInputs(TaggedInputs):
     """`name` is the alias."""
 
-    policy: Policy
+    policy: str
     state: str
     rotates: bool
     has_alias: bool
@@ -33,7 +32,7 @@ class KeyProvider(Provider[KeyInputs]):
         if key := _describe(kms, wanted.name):
             wanted.require_ours("KMS key", _tags(kms, key["Arn"]), in_state=False)
         else:
-            key = kms.create_key(Policy=json.dumps(wanted.policy), Tags=tag_list(wanted.tags, "Tag"))["KeyMetadata"]
+            key = kms.create_key(Policy=wanted.policy, Tags=tag_list(wanted.tags, "Tag"))["KeyMetadata"]
         _repair(wanted, before, key["Arn"])
         return {"id": key["Arn"], "arn": key["Arn"]}
 
@@ -77,7 +76,7 @@ def _repair(wanted: KeyInputs, before: KeyInputs | None, arn: str) -> None:
     aliased = _describe(kms, wanted.name)
     if not aliased or aliased["Arn"] != arn:
         (kms.update_alias if aliased else kms.create_alias)(AliasName=wanted.name, TargetKeyId=arn)
-    kms.put_key_policy(KeyId=arn, PolicyName="default", Policy=json.dumps(wanted.policy))
+    kms.put_key_policy(KeyId=arn, PolicyName="default", Policy=wanted.policy)
     kms.enable_key_rotation(KeyId=arn)
     kms.tag_resource(KeyId=arn, Tags=tag_list(wanted.tags, "Tag"))
     if dropped := wanted.dropped_tags(before):

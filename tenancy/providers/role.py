@@ -1,11 +1,9 @@
 """The IAM role through which Unity Catalog reaches one folder, with its only policy."""
 
-import json
 import time
 from typing import Any
 
 from tenancy.clients.aws import unless_missing
-from tenancy.model.policies import Policy
 from tenancy.providers.aws import TaggedInputs, as_declared, tag_list, tag_map
 from tenancy.providers.base import Props, Provider
 
@@ -13,8 +11,8 @@ POLICY_NAME = "unity-catalog"
 
 
 class RoleInputs(TaggedInputs):
-    trust_policy: Policy
-    policy: Policy
+    trust_policy: str
+    policy: str
     other_policies: list[str]
     """Declared empty. Whatever a refresh finds here widens the role, and the next update removes it."""
 
@@ -25,17 +23,16 @@ class RoleProvider(Provider[RoleInputs]):
 
     def apply(self, wanted: RoleInputs, before: RoleInputs | None) -> Props:
         iam, role = wanted.client("iam"), {"RoleName": wanted.name}
-        trust = json.dumps(wanted.trust_policy)
         if live := unless_missing(iam.get_role, **role):
             wanted.require_ours("IAM role", tag_map(live["Role"].get("Tags", ())), in_state=before is not None)
-            iam.update_assume_role_policy(**role, PolicyDocument=trust)
+            iam.update_assume_role_policy(**role, PolicyDocument=wanted.trust_policy)
             iam.tag_role(**role, Tags=tag_list(wanted.tags))
             if dropped := wanted.dropped_tags(before):
                 iam.untag_role(**role, TagKeys=dropped)
             _remove_policies(iam, wanted.name, keep=POLICY_NAME)
         else:
-            iam.create_role(**role, AssumeRolePolicyDocument=trust, Tags=tag_list(wanted.tags))
-        iam.put_role_policy(**role, PolicyName=POLICY_NAME, PolicyDocument=json.dumps(wanted.policy))
+            iam.create_role(**role, AssumeRolePolicyDocument=wanted.trust_policy, Tags=tag_list(wanted.tags))
+        iam.put_role_policy(**role, PolicyName=POLICY_NAME, PolicyDocument=wanted.policy)
         # The program waits for IAM to propagate, and only after a change. Waiting here would hold one of four threads.
         return {"changed_at": time.time()}
 

@@ -9,6 +9,7 @@ from moto import mock_aws
 from tenancy import Storage
 from tenancy.clients import CloudError
 from tenancy.model import policies
+from tenancy.providers.aws import policy_text
 from tenancy.providers.bucket import BucketFolderProvider, BucketProvider, lifecycle_rules
 from tenancy.providers.key import KeyProvider
 from tenancy.providers.role import RoleProvider
@@ -26,17 +27,17 @@ BUCKET = COMMON | {
     "encryption": "AES256",
     "lifecycle": lifecycle_rules(30.0),
     "replicated": False,
-    "policy": policies.bucket_policy(STORAGE.bucket),
+    "policy": policy_text(policies.bucket_policy(STORAGE.bucket)),
     "purge": False,
 }
 ROLE = COMMON | {
-    "trust_policy": policies.trust_policy(STORAGE.folder.role_arn, "external"),
-    "policy": policies.role_policy(STORAGE, None),
+    "trust_policy": policy_text(policies.trust_policy(STORAGE.folder.role_arn, "external")),
+    "policy": policy_text(policies.role_policy(STORAGE, None)),
     "other_policies": [],
 }
 KEY = COMMON | {
     "name": f"alias/{NAME}",
-    "policy": policies.key_policy(STORAGE.bucket),
+    "policy": policy_text(policies.key_policy(STORAGE.bucket)),
     "state": "Enabled",
     "rotates": True,
     "has_alias": True,

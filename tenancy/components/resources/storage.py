@@ -14,6 +14,7 @@ from tenancy.components.resources.dynamic import Bucket, BucketFolder, Key, Role
 from tenancy.components.resources.site import Site, once_isolated
 from tenancy.model import names, policies
 from tenancy.model.plan import BucketPlan, StoragePlan
+from tenancy.providers.aws import policy_text
 from tenancy.providers.bucket import lifecycle_rules
 
 ISOLATED = "ISOLATION_MODE_ISOLATED"
@@ -53,8 +54,10 @@ def build_storage(site: Site, plan: StoragePlan) -> databricks.ExternalLocation:
             name=plan.role_name,
             **_aws(plan.bucket),
             **_tags(site),
-            trust_policy=external_id.apply(lambda issued: policies.trust_policy(plan.folder.role_arn, issued)),
-            policy=pulumi.Output.from_input(key_arn).apply(lambda arn: policies.role_policy(plan, arn)),
+            trust_policy=external_id.apply(
+                lambda issued: policy_text(policies.trust_policy(plan.folder.role_arn, issued))
+            ),
+            policy=pulumi.Output.from_input(key_arn).apply(lambda arn: policy_text(policies.role_policy(plan, arn))),
             other_policies=[],
         )
     )
@@ -76,7 +79,7 @@ def build_bucket(site: Site, plan: BucketPlan) -> tuple[pulumi.Resource, pulumi.
     common = {**_aws(plan), **_tags(site), "purge": site.plan.purging}
     key_arn = None
     if plan.kms_key:
-        alias, policy = names.key_alias(plan.name), policies.key_policy(plan)
+        alias, policy = names.key_alias(plan.name), policy_text(policies.key_policy(plan))
         healthy = {"state": "Enabled", "rotates": True, "has_alias": True}
         key_arn = site.add(Key(plan.name, site.options(), name=alias, policy=policy, **healthy, **common)).id
     bucket = Bucket(
@@ -88,7 +91,7 @@ def build_bucket(site: Site, plan: BucketPlan) -> tuple[pulumi.Resource, pulumi.
         encryption=key_arn or "AES256",
         lifecycle=lifecycle_rules(plan.old_versions_days),
         replicated=False,
-        policy=policies.bucket_policy(plan),
+        policy=policy_text(policies.bucket_policy(plan)),
         **common,
     )
     return site.add(bucket), key_arn

@@ -17,7 +17,8 @@ class Engine:
 
     def run(self, *arguments: str, given: str = "") -> subprocess.CompletedProcess[str]:
         command = ["pulumi", *arguments, "--non-interactive", "--color=never"]
-        environment = os.environ | {"PULUMI_SKIP_UPDATE_CHECK": "true"}
+        # The engine makes garbage with each checkpoint, and by default spends a quarter of its time collecting it.
+        environment = {"GOGC": "400", **os.environ, "PULUMI_SKIP_UPDATE_CHECK": "true"}
         try:
             return subprocess.run(
                 command, cwd=self.folder, env=environment, input=given, capture_output=True, text=True
