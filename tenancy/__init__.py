@@ -5,17 +5,20 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tenancy.components.catalogs import EnvironmentCatalogs, SharedCatalog, TenantStorage
+    from tenancy.components.central import CentralAnalytics
     from tenancy.components.crossing import Crossing
     from tenancy.components.environment import Environment
     from tenancy.components.pools import RowPool, SchemaPool
     from tenancy.components.tenant import Tenant
     from tenancy.components.workloads import Job, Pipeline
     from tenancy.model.people import Group
+    from tenancy.model.publications import Publication
     from tenancy.model.settings import ClassicWorkspace
     from tenancy.model.specs import OwnMetastore, Storage
     from tenancy.model.tables import DynamicView, Mask, RowFilter, Table
 
 __all__ = [
+    "CentralAnalytics",
     "ClassicWorkspace",
     "Crossing",
     "DynamicView",
@@ -26,6 +29,7 @@ __all__ = [
     "Mask",
     "OwnMetastore",
     "Pipeline",
+    "Publication",
     "RowFilter",
     "RowPool",
     "SchemaPool",
@@ -40,9 +44,11 @@ _MODULES = (
     "model.people",
     "model.settings",
     "model.tables",
+    "model.publications",
     "model.specs",
     "components.environment",
     "components.catalogs",
+    "components.central",
     "components.pools",
     "components.tenant",
     "components.crossing",

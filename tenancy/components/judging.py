@@ -18,7 +18,7 @@ def stand_in_outputs(stack: StackPlan) -> dict[str, Any]:
     if stack.stack == ACCOUNT_STACK:
         return {}
     workspaces, principals = {}, {}
-    for plan in stack.components:
+    for plan in (part for component in stack.components for part in component.with_parts):
         if workspace := plan.workspace:
             given = None if workspace.existing_id == PLACEHOLDER else workspace.existing_id
             workspaces[workspace.name] = {"workspace_id": given or workspace.name, "warehouse_id": workspace.name}
@@ -29,7 +29,8 @@ def stand_in_outputs(stack: StackPlan) -> dict[str, Any]:
 
 def contested_grants(stack: StackPlan, written: Iterable[HandWritten]) -> Iterator[Problem]:
     """`Grants` owns its whole securable, so two of them would undo each other on every update."""
-    ours = {(kind, name) for plan in stack.components for kind, name, grants in securables_of(plan) if grants}
+    parts = (part for plan in stack.components for part in plan.with_parts)
+    ours = {(kind, name) for plan in parts for kind, name, grants in securables_of(plan) if grants}
     for resource in (resource for resource in written if resource.kind == "Grants"):
         with suppress(NotKnownYet):
             if resource.inputs.text("metastore"):

@@ -11,6 +11,7 @@ from tenancy.components.pools import RowPool, SchemaPool
 from tenancy.model import names
 from tenancy.model.fields import Status, WarehouseSize
 from tenancy.model.people import People
+from tenancy.model.publications import Publication
 from tenancy.model.specs import InPool, OwnMetastore, TenantSpec, Workspace
 from tenancy.model.vocabulary import Need
 
@@ -32,6 +33,8 @@ class TenantOptions(DataOptions, total=False):
     """Its value in shared tables: text, an integer or a UUID. By default, its ID."""
     needs: ByEnvironment[Iterable[Need]]
     """Features that rule out row filters and masks. A conflict is refused at preview."""
+    publishes: ByEnvironment[Iterable[Publication]]
+    """The data sets that it has agreed to give to the environment's `CentralAnalytics`."""
     probe: ByEnvironment[bool]
     """With False, `tenancy prove` neither signs in as the tenant nor makes a canary for it."""
     cell: ByEnvironment[str]

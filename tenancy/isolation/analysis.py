@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from tenancy.isolation import coverage
+from tenancy.isolation.agreements import agreement_findings
 from tenancy.isolation.arms import Exempt
 from tenancy.isolation.delegation import delegated_exposures
 from tenancy.isolation.estate import Estate
@@ -36,6 +37,7 @@ def analyse(estate: Estate, ownership: Ownership, deployed: Collection[str] | No
         *securable_findings(survey),
         *survey.pools.findings(),
         *indirections.findings(),
+        *agreement_findings(survey),
         *workspace_findings(survey),
         *storage.findings(),
         *coverage.unverified(survey, deployed),

@@ -73,7 +73,11 @@ class Exposure:
 
         is_tenant = party.kind == "tenant"
         is_own = is_tenant and standing.tenants == (party.name,)
-        crossings = [crossing for crossing in standing.crossings if crossing.to is party]
+        crossings = [
+            crossing
+            for crossing in standing.crossings
+            if crossing.to is party and (crossing.through is None or str(self.subject) in crossing.through)
+        ]
         crosses = any(not c.expired and self.level <= _CROSSING_LEVELS[c.access] for c in crossings)
         if is_own and self.own_rule:
             return self.own_rule

@@ -61,6 +61,24 @@ class Crossing:
     reason: str
     expires: date | None = None
     expired: bool = False
+    through: tuple[str, ...] | None = None
+    """The only views, shares and pools' filters by which it leads to its target. None for any route."""
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """One data set that a tenant gives to central analytics. Each is among the crossings too."""
+
+    tenant: Party
+    reference: str
+    expires: date
+    expired: bool
+    source: str
+    view: str
+    copy: str
+    columns: tuple[str, ...]
+    publisher: str
+    share: str | None
 
 
 @dataclass(frozen=True)
@@ -87,7 +105,7 @@ class Ownership:
     holdings: dict[str, Party] = field(default_factory=dict)
     """By the full name of a catalog, schema or table. What is inside one is its holder's, unless it is listed too."""
     workspaces: dict[str, Party] = field(default_factory=dict)
-    """By ID: the tenant to which each is dedicated, or else its environment."""
+    """By ID: the tenant or central analytics to which each is dedicated, or else its environment."""
     service_principals: dict[str, str] = field(default_factory=dict)
     """The environment of each one that must stay inside one."""
     groups: dict[str, str] = field(default_factory=dict)
@@ -95,6 +113,9 @@ class Ownership:
     folders: list[Folder] = field(default_factory=list)
     crossings: list[Crossing] = field(default_factory=list)
     trusts: list[Trust] = field(default_factory=list)
+    centrals: list[Party] = field(default_factory=list)
+    """Each environment's central analytics."""
+    agreements: list[Agreement] = field(default_factory=list)
 
     def add(self, party: Party) -> Party:
         self.parties["" if party.kind == "environment" else party.name, party.environment] = party

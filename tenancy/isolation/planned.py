@@ -15,6 +15,7 @@ from tenancy.isolation.estate import (
     Location,
     Ref,
     Securable,
+    Share,
     Table,
     Workspace,
     WorkspaceObject,
@@ -32,6 +33,7 @@ from tenancy.model.plan import (
     Grants,
     MappingRow,
     ProjectPlan,
+    SharePlan,
     StackPlan,
     StoragePlan,
     WorkloadsPlan,
@@ -83,7 +85,8 @@ class _Stack:
         self._workspaces: dict[str, Workspace] = {}
 
     def build(self) -> None:
-        for plan in self._stack.components:
+        parts = [part for plan in self._stack.components for part in plan.with_parts]
+        for plan in parts:
             self._identities(plan)
             if plan.workspace:
                 self._workspace(plan.workspace)
@@ -92,7 +95,7 @@ class _Stack:
             for metastore in plan.metastores:
                 owner = group_member(metastore.owner) if metastore.owner else None
                 self._metastore(self._spelling.metastore(metastore), metastore.name).owner = owner
-        for plan in self._stack.components:
+        for plan in parts:
             if home := self._workspaces.get(plan.home):
                 self._entrances(plan, home)
                 self._data(plan, home)
@@ -165,7 +168,7 @@ class _Stack:
         if catalog := plan.catalog:
             made = add(Securable(ref("catalog", catalog.name), owner, _held(catalog.grants), url=catalog.storage_root))
             made.isolated, made.bindings = True, {home.id: "read_write"}
-            for name in catalog.read_only_workspaces:
+            for name in filter(None, (*catalog.read_only_workspaces, catalog.central_workspace)):
                 made.bindings.setdefault(self._workspaces[name].id, "read_only")
         for schema in plan.schemas:
             add(Securable(ref("schema", schema.full_name), owner, _held(schema.grants), url=schema.storage_root))
@@ -186,6 +189,26 @@ class _Stack:
             # Only a user's own SQL, in a filter or mask, can make it read anything else.
             if not may_refer(view.query.replace(f"FROM {sql.full_name(view.source)}", "", 1)):
                 created.dependencies = (ref("table", view.source),)
+        for copy in plan.copies:
+            add(Table(ref("table", copy.full_name), owner, columns=dict.fromkeys(copy.columns, "")))
+        if plan.share:
+            self._share(plan.share, home)
+
+    def _share(self, plan: SharePlan, home: Workspace) -> None:
+        add, source, recipient = (
+            self._estate.add,
+            self._workspaces[plan.source_workspace],
+            f"recipient:{plan.recipient}",
+        )
+        views = tuple(Ref(source.metastore or "", "table", name) for name in plan.views)
+        add(
+            Share(Ref(source.metastore or "", "share", plan.name), self._admins, {recipient: {"SELECT"}}, objects=views)
+        )
+        self._estate.principal(recipient).managers = frozenset([group_member(plan.recipient_owner)])
+        catalog = add(Securable(Ref(home.metastore or "", "catalog", plan.name), self._admins, _held(plan.grants)))
+        catalog.isolated, catalog.bindings = True, {home.id: "read_write"}
+        for schema in {name.split(".")[1] for name in plan.views}:
+            add(Securable(catalog.ref._replace(kind="schema", name=f"{plan.name}.{schema}")))
 
     def _mapping_row(self, row: MappingRow) -> Mapping[str, object]:
         principal = self._spelling.member(row.member).removeprefix(group_member(""))

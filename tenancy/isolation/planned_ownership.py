@@ -3,11 +3,20 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from tenancy.isolation.ownership import Crossing, Folder, Ownership, Party, PartyKind, Trust, roster_tenant
+from tenancy.isolation.ownership import Agreement, Crossing, Folder, Ownership, Party, PartyKind, Trust, roster_tenant
 from tenancy.model import names
 from tenancy.model.fields import PLACEHOLDER
 from tenancy.model.people import group_member, service_principal_member
-from tenancy.model.plan import ComponentPlan, MetastorePlan, PoolPlan, ProjectPlan, StackPlan, TenantPlan, WorkspacePlan
+from tenancy.model.plan import (
+    AgreementPlan,
+    ComponentPlan,
+    MetastorePlan,
+    PoolPlan,
+    ProjectPlan,
+    StackPlan,
+    TenantPlan,
+    WorkspacePlan,
+)
 from tenancy.model.settings import ACCOUNT_STACK
 
 _KINDS: dict[str, PartyKind] = {
@@ -97,8 +106,8 @@ class _Environment:
             ownership.holdings[plan.catalog.name] = party
         if plan.workspace:
             ownership.workspaces.setdefault(self._spelling.workspace(plan.workspace), party)
-        if plan.service_principal:
-            principal = self._spelling.member(service_principal_member(plan.service_principal.name))
+        for own in filter(None, (part.service_principal for part in plan.with_parts)):
+            principal = self._spelling.member(service_principal_member(own.name))
             ownership.service_principals[principal] = self._name
         if storage := plan.storage:
             folder, bucket = storage.folder, storage.bucket
@@ -111,6 +120,8 @@ class _Environment:
         elif plan.kind == "SchemaPool" and plan.catalog:
             reference = Party("shared", f"{plan.name}.{names.REFERENCE_SCHEMA}", self._name, plan.status)
             ownership.holdings[f"{plan.catalog.name}.{names.REFERENCE_SCHEMA}"] = ownership.add(reference)
+        elif plan.kind == "CentralAnalytics":
+            ownership.centrals.append(party)
         elif plan.kind == "EnvironmentCatalogs":
             visitors = {member for c in self._stack.crossings if c.to == plan.name for member in c.members}
             party.members = tuple(member for group in plan.groups for member in group.members if member not in visitors)
@@ -118,7 +129,7 @@ class _Environment:
 
     def _tenant(self, party: Party, plan: ComponentPlan, tenant: TenantPlan) -> None:
         party.members, party.key = self._spelling.members(tenant.members), tenant.key
-        party.groups = tuple(group_member(group.name) for group in plan.groups)
+        party.groups = tuple(group_member(group.name) for group in plan.groups if not group.removable)
         if plan.service_principal:
             empty = [group_member(group.name) for group in plan.groups if not group.members]
             self._empty_groups[service_principal_member(plan.service_principal.name)] = empty
@@ -127,6 +138,22 @@ class _Environment:
             self._ownership.holdings |= {schema.full_name: party for schema in plan.schemas}
         if tenant.pool in self._pools and tenant.key is not None:
             party.groups += self._key_groups(self._pools[tenant.pool], tenant.key)
+        for agreement in plan.agreements:
+            self._agreement(party, agreement)
+        for share in filter(None, (part.share for part in plan.parts)):
+            self._ownership.holdings[share.name] = self._ownership.centrals[-1]
+
+    def _agreement(self, tenant: Party, plan: AgreementPlan) -> None:
+        publisher = self._spelling.member(service_principal_member(plan.publisher))
+        terms = plan.reference, plan.expires, plan.expired, plan.source, plan.view, plan.copy, plan.columns
+        self._ownership.agreements.append(Agreement(tenant, *terms, publisher, plan.share))
+        if plan.share:
+            reader, through = f"recipient:{plan.recipient}", [f"share {plan.share}"]
+        else:
+            reader, through = publisher, [f"table {plan.view}", *([f"pool {tenant.pool}"] if tenant.key else [])]
+        reason = f"Agreement {plan.reference}: {', '.join(plan.columns)} of {plan.source}, copied to {plan.copy}"
+        crossing = Crossing((reader,), tenant, "read", reason, plan.expires, plan.expired, tuple(through))
+        self._ownership.crossings.append(crossing)
 
     def _row_pool(self, party: Party, pool: PoolPlan) -> None:
         self._pools[party.name] = pool

@@ -84,6 +84,11 @@ class Rule(Enum):
         "A share gives a tenant's data to a recipient that is not the tenant's",
         "Remove the object from the share, or revoke the recipient.",
     )
+    UNAGREED_FLOW = (
+        "violation",
+        "Central analytics has, or can get, a table or column that no agreement covers",
+        "Deploy with --refresh, and drop or revoke what was added by hand. If it is agreed, list it in publishes=.",
+    )
     POOL_GRANT = (
         "violation",
         "A grant in a pool reaches past one tenant's schema or rows",

@@ -17,7 +17,7 @@ _HARMLESS_ON_METASTORE = frozenset({"USE_MARKETPLACE_ASSETS"})
 
 
 def securable_findings(survey: Survey) -> Iterator[Finding]:
-    dedicated = {party for party in survey.ownership.workspaces.values() if party.kind == "tenant"}
+    dedicated = {party for party in survey.ownership.workspaces.values() if party.kind != "environment"}
     for ref, securable in survey.estate.securables.items():
         if is_built_in(ref):
             continue
@@ -56,7 +56,8 @@ def _bindings(survey: Survey, securable: Securable, stake: Stake, dedicated: set
                 message = f"{ref} of {party} {how} {name} of {host.environment}"
                 yield rule.finding(ref, message, party, route, source_environment=host.environment)
         in_place = host is None or host.environment in by_environment
-        if securable.isolated and in_place and not (host and _may_serve(host, stake, dedicated)):
+        is_meant = host and (_may_serve(host, stake, dedicated) or _publishes(survey, securable, workspace_id))
+        if securable.isolated and in_place and not is_meant:
             whose = "is not declared" if host is None else f"serves {host}"
             message = f"{ref} of {stake.heads[-1]} {how} {name}, which {whose}"
             yield Rule.FOREIGN_BINDING.finding(ref, message, stake.heads[-1], route)
@@ -66,9 +67,20 @@ def _bindings(survey: Survey, securable: Securable, stake: Stake, dedicated: set
 
 
 def _may_serve(host: Party, stake: Stake, dedicated: set[Party]) -> bool:
-    if host.kind == "tenant":
+    if host.kind != "environment":
         return host in stake.parties or all(head.kind == "shared" for head in stake.heads)
     return not dedicated.issuperset(stake.heads)
+
+
+def _publishes(survey: Survey, catalog: Securable, workspace_id: str) -> bool:
+    """Central analytics reads its views from its own workspace, to which their tables' catalog must be bound."""
+    ownership = survey.ownership
+    if (
+        catalog.bindings.get(workspace_id) != "read_only"
+        or ownership.workspaces[workspace_id] not in ownership.centrals
+    ):
+        return False
+    return any(not each.expired and each.source.startswith(f"{catalog.ref.name}.") for each in ownership.agreements)
 
 
 def _stored_elsewhere(survey: Survey, securable: Securable, url: str) -> Iterator[Finding]:

@@ -54,7 +54,7 @@ class Split:
         return replace(self.whole, components=(root, *tenants))
 
     def _without_cells(self, plan: ComponentPlan) -> ComponentPlan:
-        if not self._cell_of or plan.kind not in ("Environment", "SharedCatalog", "SchemaPool"):
+        if not self._cell_of or plan.kind not in ("Environment", "SharedCatalog", "SchemaPool", "CentralAnalytics"):
             return plan
         groups = (
             replace(

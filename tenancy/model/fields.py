@@ -71,10 +71,16 @@ check_role_arn = matching(
 check_region = matching(r"(?!cn-)[a-z]{2}-[a-z]+-\d", "a commercial AWS region", "Write it like 'us-east-1'.")
 check_cell = matching("[a-z0-9]{1,40}", "a cell's name", "Use lower-case letters and digits, such as 'b' or 'eu1'.")
 check_workspace_id = matching(r"[1-9]\d*", "a workspace ID", "Use the number that the account console shows.")
+_check_schedule = matching(
+    r"[\w*?,/#-]+( [\w*?,/#-]+){5,6}",
+    "a Quartz cron expression",
+    "Give six fields, starting with seconds: '0 30 2 * * ?' is 02:30 UTC every day.",
+)
 
 Id = Annotated[str, AfterValidator(check_id)]
 RoleArn = Annotated[str, AfterValidator(check_role_arn)]
 Region = Annotated[str, AfterValidator(check_region)]
+Schedule = Annotated[str, AfterValidator(_check_schedule)]
 Tags = Annotated[Mapping[str, str], AfterValidator(_check_tags)]
 Many = Annotated[Sequence[T], BeforeValidator(as_tuple)]
 

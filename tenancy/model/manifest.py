@@ -215,6 +215,8 @@ def _keys_still_in_use(pool: ComponentPlan, stack: StackPlan, deployed: Manifest
 def _tables_not_there_yet(plan: ComponentPlan) -> Iterator[Problem]:
     declared = {table.full_name for table in plan.tables if not table.existing}
     expected = [*(table.full_name for table in plan.tables), *(view.source for view in plan.views)]
+    published = {agreement.source for agreement in plan.agreements if plan.schemas and not agreement.expired}
+    expected += published - {view.full_name for view in plan.views}
     for name in sorted(set(expected) - declared):
         fix = "Deploy without it, let the pipeline create it, and add it then. Or declare its columns=."
         yield Problem(plan.where, f"the table {name} cannot exist yet, as its schema is new", fix)

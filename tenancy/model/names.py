@@ -11,7 +11,7 @@ from typing import Literal
 from tenancy.model.fields import account_of
 from tenancy.model.settings import ACCOUNT_STACK, Project, Settings
 
-Role = Literal["readers", "writers", "access", "maintenance"]
+Role = Literal["readers", "writers", "access", "maintenance", "publishers"]
 
 GOVERNANCE_SCHEMA = "governance"
 REFERENCE_SCHEMA = "reference"
@@ -69,7 +69,7 @@ def group(kind: Literal["tenant", "catalog", "pool"], name: str, environment: st
 
 
 def tenant_groups_pattern(environment: str) -> str:
-    return rf"tenant_\w+_{environment}_(readers|writers)"
+    return rf"tenant_\w+_{environment}_(readers|writers|publishers)"
 
 
 def key_group_prefix(pool: str, environment: str) -> str:
@@ -91,6 +91,37 @@ def workloads_folder(prefix: str) -> str:
 
 def warehouse(tenant: str, environment: str) -> str:
     return f"tenant_{tenant}_{environment}"
+
+
+def publisher_principal(tenant: str, environment: str) -> str:
+    return f"tenant_{tenant}_{environment}_publisher"
+
+
+def publisher_prefix(tenant: str, environment: str) -> str:
+    return f"{catalog(tenant, environment)}__central"
+
+
+def agreed_schema(tenant: str) -> str:
+    """Has the views of what the tenant agreed to publish."""
+    return f"{tenant}__agreed"
+
+
+def published_schema(tenant: str) -> str:
+    """Has the copies of it."""
+    return f"{tenant}__published"
+
+
+def is_publishing_schema(name: str) -> bool:
+    return name.endswith((agreed_schema(""), published_schema("")))
+
+
+def share(tenant: str, environment: str) -> str:
+    """Also the name of the catalog that central analytics makes from it."""
+    return f"{catalog(tenant, environment)}__shared"
+
+
+def recipient(metastore: str) -> str:
+    return f"central_{metastore}"
 
 
 def loader_principal(pool: str, environment: str) -> str:

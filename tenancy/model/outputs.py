@@ -42,6 +42,12 @@ def stack_outputs(
                 described["cell"] = plan.cell
             if plan.tenant.key is not None:
                 described["key"] = plan.tenant.key
+        elif plan.workspace:
+            described |= workspaces[plan.home]
+        for part in plan.parts:
+            if part.workloads and part.service_principal:
+                job = part.workloads.name_of(part.workloads.jobs[0])
+                described |= {"publisher": application_ids[part.service_principal.name], "publish_job": id_of(job)}
         if plan.warehouse:
             described["warehouse_id"] = id_of(plan.warehouse.name)
         if own := plan.workloads:
@@ -58,6 +64,6 @@ def stack_outputs(
         "tenants": of_kind("Tenant"),
         "synthetic_tenants": {plan.name: describe(plan) for plan in stack.components if plan.synthetic},
         "pools": of_kind("SchemaPool", "RowPool"),
-        "catalogs": of_kind("EnvironmentCatalogs", "SharedCatalog"),
+        "catalogs": of_kind("EnvironmentCatalogs", "SharedCatalog", "CentralAnalytics"),
         "storage": of_kind("TenantStorage"),
     }

@@ -17,6 +17,7 @@ Kind = Literal[
     "Account",
     "Environment",
     "Cell",
+    "CentralAnalytics",
     "EnvironmentCatalogs",
     "SharedCatalog",
     "SchemaPool",
@@ -43,6 +44,7 @@ class GroupPlan:
 class ServicePrincipalPlan:
     name: str
     active: bool
+    removable: bool = False
 
 
 @dataclass(frozen=True)
@@ -147,6 +149,8 @@ class CatalogPlan:
     storage_root: str
     grants: Grants
     read_only_workspaces: tuple[str, ...] = ()
+    central_workspace: str | None = None
+    """Also bound read-only, while a tenant in the catalog publishes."""
 
 
 @dataclass(frozen=True)
@@ -323,6 +327,41 @@ class WorkloadsPlan:
 
 
 @dataclass(frozen=True)
+class AgreementPlan:
+    """`publisher` copies `columns` of the table `source` to `copy`, reading them through `view`."""
+
+    reference: str
+    expires: date
+    expired: bool
+    source: str
+    view: str
+    copy: str
+    columns: tuple[str, ...]
+    publisher: str
+    share: str | None
+    recipient: str | None
+
+
+@dataclass(frozen=True)
+class CopyPlan:
+    full_name: str
+    source: str
+    columns: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class SharePlan:
+    """Views from another metastore, as an isolated catalog called `name` with these `grants`."""
+
+    name: str
+    source_workspace: str
+    views: tuple[str, ...]
+    recipient: str
+    recipient_owner: str
+    grants: Grants
+
+
+@dataclass(frozen=True)
 class ComponentPlan:
     """One declaration's objects. The environment's admin group owns every securable."""
 
@@ -357,6 +396,20 @@ class ComponentPlan:
     warehouse: WarehousePlan | None = None
     cluster_policy: ClusterPolicyPlan | None = None
     workloads: WorkloadsPlan | None = None
+    agreements: tuple[AgreementPlan, ...] = ()
+    """Expired ones too, of which nothing is built."""
+    share: SharePlan | None = None
+    copies: tuple[CopyPlan, ...] = ()
+    parts: tuple["ComponentPlan", ...] = ()
+    """More of its objects, each lot with a home of its own. They derive from its data, and may go at any time."""
+
+    def part(self) -> "ComponentPlan":
+        """An empty part in the same workspace."""
+        return ComponentPlan(self.kind, self.name, self.where, self.status, self.home, self.tags, self.cell)
+
+    @property
+    def with_parts(self) -> tuple["ComponentPlan", ...]:
+        return (self, *self.parts)
 
     @property
     def purging(self) -> bool:

@@ -9,9 +9,10 @@ from pydantic import AfterValidator, Field, NonNegativeInt, PlainValidator, Posi
 
 from tenancy.model import names
 from tenancy.model.declaration import declaration
-from tenancy.model.fields import Id, Many, Region, RoleArn, Status, Tags, WarehouseSize, check_cell, check_id
+from tenancy.model.fields import Id, Many, Region, RoleArn, Schedule, Status, Tags, WarehouseSize, check_cell, check_id
 from tenancy.model.people import Members, People, parse_members
 from tenancy.model.problems import Invalid
+from tenancy.model.publications import Publication
 from tenancy.model.roster import RosterEntry
 from tenancy.model.settings import ClassicWorkspace
 from tenancy.model.tables import Column, DynamicView, Table
@@ -113,6 +114,15 @@ class EnvironmentCatalogsSpec(DataSpec):
 
 
 @declaration
+class CentralAnalyticsSpec(DataSpec):
+    _: KW_ONLY
+    readers: Members = ()
+    writers: Members = ()
+    layers: Layers = ("bronze", "silver", "gold")
+    schedule: Schedule = "0 0 3 * * ?"
+
+
+@declaration
 class SharedCatalogSpec(DataSpec):
     _: KW_ONLY
     writers: Members = ()
@@ -156,6 +166,7 @@ class TenantSpec(DataSpec):
     needs: Many[Need] = ()
     cell: Annotated[str, AfterValidator(check_cell)] | None = None
     warehouse: WarehouseSize | None = None
+    publishes: Many[Publication] = ()
     probe: bool = True
 
 

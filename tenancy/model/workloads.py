@@ -5,20 +5,15 @@ from os import PathLike
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, PlainValidator
+from pydantic import Field, PlainValidator
 
 from tenancy.model.declaration import declaration
-from tenancy.model.fields import Id, Many, matching
+from tenancy.model.fields import Id, Many, Schedule, matching
 from tenancy.model.plan import SourceFile
 from tenancy.model.problems import Invalid
 
 _check_file_name = matching(
     r"[\w-]{1,90}\.(sql|py)", "the name of a SQL or Python file", "Name it like 'load_orders.sql' or 'score.py'."
-)
-_check_schedule = matching(
-    r"[\w*?,/#-]+( [\w*?,/#-]+){5,6}",
-    "a Quartz cron expression",
-    "Give six fields, starting with seconds: '0 30 2 * * ?' is 02:30 UTC every day.",
 )
 
 
@@ -44,9 +39,6 @@ def _read_task(task: object) -> SourceFile | PipelineTask:
 def _refuse_identity(identity: object) -> None:
     what = f"it cannot run as {identity!r}: one identity would carry its access from tenant to tenant"
     raise Invalid(what, "Remove run_as. Each tenant's copy runs as that tenant's service principal, never as a person.")
-
-
-Schedule = Annotated[str, AfterValidator(_check_schedule)]
 
 
 @declaration

@@ -6,7 +6,7 @@ import pytest
 
 from tenancy.isolation.findings import NOT_COVERED
 from tenancy.isolation.rules import RULES
-from tests.isolation import leaks_by_data, leaks_by_platform, leaks_by_principals  # noqa: F401
+from tests.isolation import leaks_by_data, leaks_by_platform, leaks_by_principals, leaks_by_publishing  # noqa: F401
 from tests.isolation.estates import (
     World,
 )

@@ -72,3 +72,11 @@ class MappingRows(Dynamic):
 
 class PoolRows(Dynamic):
     provider = "pool.PoolRowsProvider"
+
+
+class PublishedCopies(Dynamic):
+    provider = "copies.PublishedCopiesProvider"
+
+
+class DeltaShare(Dynamic):
+    provider = "share.DeltaShareProvider"

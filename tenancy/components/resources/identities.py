@@ -24,9 +24,11 @@ def build_identities(site: Site) -> None:
                 display_name=principal.name,
                 active=principal.active,
                 disable_as_user_deletion=False,
-                opts=site.databricks(),
+                opts=site.databricks(removable=principal.removable),
             )
         )
+    for part in site.parts():
+        build_identities(part)
 
 
 def build_revocations(site: Site, leavers: Mapping[str, list[str]]) -> Revocations:

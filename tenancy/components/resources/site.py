@@ -1,7 +1,7 @@
 """Where a component's resources go, and what has been built so far."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import pulumi
@@ -100,6 +100,10 @@ class Site:
 
     def rule_set(self, collection: str, id_: pulumi.Output[str]) -> pulumi.Output[str]:
         return pulumi.Output.concat(f"accounts/{self.account_id}/{collection}/", id_, "/ruleSets/default")
+
+    def parts(self) -> list["Site"]:
+        """They share this site's parent and list of resources."""
+        return [replace(self, plan=part, entrances=[]) for part in self.plan.parts]
 
     def add(self, resource: R) -> R:
         self.resources.append(resource)

@@ -9,8 +9,9 @@ import pulumi_databricks as databricks
 
 from tenancy.components.component import type_token
 from tenancy.components.environment import Environment, Outputs
-from tenancy.components.history import RECORD_OUTPUT, History
+from tenancy.components.history import RECORD_OUTPUT
 from tenancy.components.resources.identities import build_identities, build_members, build_revocations
+from tenancy.components.resources.publishing import binding_to_central, build_central_binding, build_copies, build_share
 from tenancy.components.resources.securables import build_binding, build_catalog, build_schema, build_volume
 from tenancy.components.resources.site import Built, Site, Workspace
 from tenancy.components.resources.storage import build_bucket, build_folder, build_storage
@@ -47,12 +48,14 @@ def build(env: Environment, around: Surroundings, leavers: Mapping[str, list[str
     return outputs
 
 
-def _build_foundation(sites: list[Site], revocations: pulumi.Resource, base: History) -> None:
-    root, built, admins = sites[0], sites[0].built, []
+def _build_foundation(sites: list[Site], revocations: pulumi.Resource, around: Surroundings) -> None:
+    root, built, base, admins = sites[0], sites[0].built, around.base, []
     if root.plan.cell:
         built.group_ids |= base.group_ids
-        id_, url, warehouse = (pulumi.Output.from_input(base.exports[key]) for key in _WORKSPACE_OUTPUTS)
-        built.workspaces[root.plan.home] = Workspace(id_, url, warehouse, ready=())
+        built.workspaces[root.plan.home] = _exported(base.exports)
+        for plan in around.split.whole.components:
+            if plan.kind == "CentralAnalytics" and plan.name in base.exports["catalogs"]:
+                built.workspaces[plan.home] = _exported(base.exports["catalogs"][plan.name])
     else:
         # The admin group is the exception: it owns everything, so the deployer joins it first.
         admins = [build_members(root, root.owner, root.plan.groups[:1], [revocations])]
@@ -63,8 +66,13 @@ def _build_foundation(sites: list[Site], revocations: pulumi.Resource, base: His
     build_members(root, root.plan.name, [*root.plan.groups[1:], *root.plan.joins], root.resources)
 
 
+def _exported(outputs: Mapping[str, Any]) -> Workspace:
+    id_, url, warehouse = (pulumi.Output.from_input(outputs[key]) for key in _WORKSPACE_OUTPUTS)
+    return Workspace(id_, url, warehouse, ready=())
+
+
 def _build_environment(sites: list[Site], revocations: pulumi.Resource, around: Surroundings) -> Outputs:
-    _build_foundation(sites, revocations, around.base)
+    _build_foundation(sites, revocations, around)
     built, plans = sites[0].built, {plan.name: plan for plan in around.split.whole.components[1:]}
     pool_members: dict[str, list[pulumi.Resource]] = {}
     for site in sites[1:]:
@@ -75,6 +83,8 @@ def _build_environment(sites: list[Site], revocations: pulumi.Resource, around: 
         build_entrances(site)
         if plan.workloads:
             build_workloads(site, plan.workloads)
+        for part in site.parts():
+            _build_part(part, plan.tenant.catalog if plan.tenant else "")
         if plan.pool:
             build_mapping_rows(site, plan.pool, [revocations])
         if not plan.groups:
@@ -105,6 +115,8 @@ def _build_data(site: Site, pool: ComponentPlan | None) -> None:
         location = build_storage(replace(site, parent=parent), plan.storage)
         if plan.catalog:
             build_catalog(site, plan.catalog, location)
+        if plan.catalog and plan.catalog.central_workspace:
+            build_central_binding(site, plan.catalog.name, plan.catalog.central_workspace)
     elif pool and pool.storage and plan.schemas and not plan.synthetic:
         storage = pool.storage
         prefix = storage.folder.prefix + names.tenant_folder(plan.name)
@@ -116,6 +128,20 @@ def _build_data(site: Site, pool: ComponentPlan | None) -> None:
     for catalog in plan.read_only_catalogs:
         build_binding(site, catalog)
     build_tables(site)
+
+
+def _build_part(site: Site, catalog: str) -> None:
+    """`catalog` has the data of the part's tenant."""
+    plan = site.plan
+    for schema in plan.schemas:
+        build_schema(site, schema, site.after([binding_to_central(catalog)]))
+    build_tables(site)
+    if plan.share:
+        build_share(site, plan.share)
+    if plan.copies:
+        build_copies(site)
+    if plan.workloads:
+        build_workloads(site, plan.workloads)
 
 
 def _build_account(sites: list[Site], revocations: pulumi.Resource) -> Outputs:

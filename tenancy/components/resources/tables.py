@@ -25,7 +25,7 @@ def build_tables(site: Site) -> None:
         resource = SqlFunction(
             function.full_name,
             site.options(*after, removable=True),
-            **_sql(site, function.full_name),
+            **sql_inputs(site, function.full_name),
             parameters=[list(parameter) for parameter in function.parameters],
             returns=function.returns,
             body=function.body,
@@ -48,7 +48,7 @@ def build_mapping_rows(site: Site, pool: PoolPlan, after: Iterable[pulumi.Resour
             MappingRows(
                 pool.mapping_table,
                 site.options(*site.after([pool.mapping_table]), *after, removable=True),
-                **_sql(site, pool.mapping_table),
+                **sql_inputs(site, pool.mapping_table),
                 key_type=pool.key_type,
                 rows=pack(sorted((row.key, name, kind == "group", row.active) for row, kind, name in members)),
             )
@@ -62,7 +62,7 @@ def build_pool_rows(site: Site, pool: ComponentPlan, statuses: dict[str, str], a
         PoolRows(
             site.plan.name,
             site.options(after, removable=site.plan.name == pool.name),
-            **_sql(site, names.catalog(pool.name, site.built.stack.stack)),
+            **sql_inputs(site, names.catalog(pool.name, site.built.stack.stack)),
             name=site.plan.name,
             key_column=pool.pool.key_column,
             key_type=pool.pool.key_type,
@@ -97,10 +97,10 @@ def _schema_of(full_name: str) -> str:
     return full_name.rpartition(".")[0]
 
 
-def _sql(site: Site, full_name: str) -> dict[str, Any]:
+def sql_inputs(site: Site, full_name: str) -> dict[str, Any]:
     workspace = {"workspace_url": site.workspace.url, "warehouse_id": site.workspace.warehouse_id}
     return {"account_id": site.account_id, **workspace, "full_name": full_name}
 
 
 def _relation(site: Site, full_name: str) -> dict[str, Any]:
-    return {**_sql(site, full_name), "owner": site.owner, "mark": "/".join(site.marks.values())}
+    return {**sql_inputs(site, full_name), "owner": site.owner, "mark": "/".join(site.marks.values())}

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from tenancy.model import names
 from tenancy.model.plan import AssignmentPlan, ComponentPlan, StackPlan, WorkspacePlan
 from tenancy.model.planning.catalogs import access_group, plan_environment_catalogs, plan_shared_catalog
+from tenancy.model.planning.central import plan_central
 from tenancy.model.planning.pools import plan_row_pool, plan_schema_pool
+from tenancy.model.planning.publishing import with_publications
 from tenancy.model.planning.scope import Scope
 from tenancy.model.planning.synthetic import plan_synthetic_tenants
 from tenancy.model.planning.tenants import METASTORE_PRIVILEGES, plan_tenant
@@ -45,7 +47,8 @@ def plan_environment(scope: Scope) -> StackPlan:
         *(group.name for plan in others if plan.kind == "EnvironmentCatalogs" for group in plan.groups),
         *(plan.groups[1].name for plan in others if plan.kind == "SharedCatalog"),
     ]
-    components = (*others, *pools, *with_workloads(scope, tenants))
+    central = [plan_central(scope, scope.central, tenants)] if scope.central else []
+    components = with_publications(scope, (*others, *central, *pools, *with_workloads(scope, tenants)))
     environment = _environment(scope, in_shared_workspace, components)
     return StackPlan(
         scope.project.name,

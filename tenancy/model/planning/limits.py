@@ -49,7 +49,9 @@ def _too_long(plan: ComponentPlan) -> Iterator[Problem]:
             yield Problem(f"{plan.where}, name", what, f"{fix} by {excess}.")
             return
     if bucket and len(json.dumps(policies.bucket_policy(bucket))) > policies.LONGEST_BUCKET_POLICY:
-        yield Problem(f"{plan.where}, storage", "its bucket policy would be longer than S3 allows", "Name fewer ingest roles.")
+        yield Problem(
+            f"{plan.where}, storage", "its bucket policy would be longer than S3 allows", "Name fewer ingest roles."
+        )
 
 
 def project_problems(project: Project, stacks: Mapping[str, StackPlan]) -> Iterator[Problem]:
@@ -91,7 +93,7 @@ def usage(project: Project, stacks: Mapping[str, StackPlan]) -> Iterator[tuple[s
             distinct["metastores_per_region", metastore.region].add(metastore.existing_id or metastore.name)
         for plan in stack.components:
             counts["workspaces", account] += bool(plan.workspace)
-            counts["principals", account] += bool(plan.service_principal)
+            counts["principals", account] += sum(bool(part.service_principal) for part in plan.with_parts)
             counts["groups", account] += len(plan.groups)
             for kind, name in (split_member(member) for group in plan.groups for member in group.members):
                 if kind in ("user", "application"):

@@ -67,6 +67,12 @@ class _Resident:
     by_group: bool
     where: str
     synthetic: bool = False
+    publishers: str | None = None
+
+    @property
+    def viewers(self) -> tuple[str, ...]:
+        """Whom the filter admits. It sees the caller even through a view, so that includes the publisher."""
+        return (*self.members, group_member(self.publishers)) if self.publishers else self.members
 
 
 def plan_row_pool(scope: Scope, spec: RowPoolSpec, tenants: Sequence[ComponentPlan]) -> ComponentPlan:
@@ -78,7 +84,7 @@ def plan_row_pool(scope: Scope, spec: RowPoolSpec, tenants: Sequence[ComponentPl
     pool = _plan_membership(scope, spec, residents, storage.name, maintenance)
 
     key_groups = [
-        GroupPlan(pool.key_group_prefix + r.key, r.members if r.status == "active" else (), removable=True)
+        GroupPlan(pool.key_group_prefix + r.key, r.viewers if r.status == "active" else (), removable=True)
         for r in residents
         if r.by_group
     ]
@@ -153,7 +159,8 @@ def _residents(scope: Scope, spec: RowPoolSpec, tenants: Sequence[ComponentPlan]
     for plan in tenants:
         if plan.tenant and (key := plan.tenant.key) is not None:
             by_group = spec.membership == "groups" or (spec.membership is None and is_id(key))
-            yield _Resident(key, (group_member(plan.tenant.readers_group),), plan.status, by_group, plan.where)
+            readers, publishers = group_member(plan.tenant.readers_group), scope.publishers(plan.name)
+            yield _Resident(key, (readers,), plan.status, by_group, plan.where, publishers=publishers)
     for entry in spec.roster or ():
         if scope.crossings.writes_to((spec.name, entry.key)):
             scope.refuse(spec, "roster", f"a crossing would write to {entry.key!r}", "No one but loaders may write.")
@@ -205,7 +212,7 @@ def _plan_membership(
         key_group_prefix=names.key_group_prefix(spec.name, scope.environment),
         maintenance_group=maintenance,
         mapping_table=f"{catalog}.{names.GOVERNANCE_SCHEMA}.{names.MAPPING_TABLE}" if mapped else None,
-        mapping_rows=tuple(MappingRow(r.key, member, r.status == "active") for r in mapped for member in r.members),
+        mapping_rows=tuple(MappingRow(r.key, member, r.status == "active") for r in mapped for member in r.viewers),
         roster=roster,
         confirm_removals=spec.confirm_removals,
         probe=spec.probe,

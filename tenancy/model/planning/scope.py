@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import date
+from typing import TypeVar
 
 from tenancy.model import names
 from tenancy.model.fields import Status, account_of
@@ -10,7 +11,7 @@ from tenancy.model.planning.crossings import Crossings
 from tenancy.model.problems import Problem
 from tenancy.model.program import EnvironmentSpecs
 from tenancy.model.settings import Project, Settings
-from tenancy.model.specs import Spec, Storage
+from tenancy.model.specs import CentralAnalyticsSpec, Spec, Storage, TenantSpec
 from tenancy.model.workloads import WorkloadSpec
 
 # Admins could grant these to themselves anyway. The entry also keeps a `Grants` from ever being empty.
@@ -18,6 +19,8 @@ ADMINISTER = ("ALL_PRIVILEGES", "MANAGE")
 ENTER_CATALOG = ("USE_CATALOG",)
 READ = ("EXECUTE", "READ_VOLUME", "SELECT", "USE_SCHEMA")
 WRITE = (*READ, "CREATE_FUNCTION", "CREATE_MATERIALIZED_VIEW", "CREATE_TABLE", "MODIFY", "REFRESH", "WRITE_VOLUME")
+
+S = TypeVar("S", bound=Spec)
 
 
 class Scope:
@@ -29,6 +32,7 @@ class Scope:
         self.invalid = set(specs.invalid)
         self.specs = self._by_name(specs.components)
         self.workloads, self.tenant_names = specs.workloads, specs.tenant_names
+        self.today, self.central = today, self._only(CentralAnalyticsSpec)
         self.crossings = Crossings(specs.crossings, self.specs, self.invalid, environment, today, self.problems)
         self.admin_group = names.admin_group(environment)
         self.workspace = names.workspace(self.settings.bucket_prefix, environment)
@@ -41,6 +45,14 @@ class Scope:
 
     def status(self, spec: Spec) -> Status:
         return "purging" if self.settings.purging else spec.status
+
+    def publishers(self, tenant: str) -> str | None:
+        """The group of the tenant's publisher, while it has something to publish."""
+        spec = self.specs.get(tenant)
+        if not self.central or not isinstance(spec, TenantSpec) or self.status(spec) != "active":
+            return None
+        is_current = any(publication.expires >= self.today for publication in spec.publishes)
+        return names.group("tenant", tenant, self.environment, "publishers") if is_current else None
 
     def tags(self, spec: Spec, tenant: bool = False) -> dict[str, str]:
         cost_tags = {"environment": self.environment} | ({"tenant": spec.name} if tenant else {})
@@ -68,6 +80,12 @@ class Scope:
             break_glass_roles=tuple(owner.break_glass_roles),
         )
         return StoragePlan(names.catalog(spec.name, self.environment), bucket, folder)
+
+    def _only(self, kind: type[S]) -> S | None:
+        declared = [spec for spec in self.specs.values() if isinstance(spec, kind)]
+        for spec in declared[1:]:
+            self.refuse(spec, "name", f"an environment has only one, and {declared[0].where} is it", "Remove this one.")
+        return declared[0] if declared else None
 
     def _by_name(self, specs: Iterable[Spec]) -> dict[str, Spec]:
         by_name: dict[str, Spec] = {}

@@ -142,7 +142,8 @@ def _place(scope: Scope, spec: TenantSpec, tenant: TenantPlan, schemas: Mapping[
 
     def second_barrier(key: str, key_type: str) -> str:
         own_key = key_literal(parse_key(_key(spec), check_key_type(key_type)), key_type)
-        return f"{key} = {own_key} AND ({' OR '.join(map(sql.is_member, groups.values()))})"
+        viewers = filter(None, [*groups.values(), scope.publishers(spec.name)])
+        return f"{key} = {own_key} AND ({' OR '.join(map(sql.is_member, viewers))})"
 
     return Place(tenant.catalog, schemas, Rules(groups), tenant_test=second_barrier, needs=tuple(spec.needs))
 

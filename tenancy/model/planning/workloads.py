@@ -91,7 +91,7 @@ def _with_own_workloads(scope: Scope, plan: ComponentPlan) -> ComponentPlan:
         return plan
     assert plan.tenant
     assert plan.service_principal
-    layers = _layers(plan)
+    layers = layers_of(plan)
     parameters = {**layers, "catalog": plan.tenant.catalog, "tenant": plan.name}
     jobs, pipelines = [], []
     for spec in chosen:
@@ -110,7 +110,7 @@ def _with_own_workloads(scope: Scope, plan: ComponentPlan) -> ComponentPlan:
     return replace(plan, workloads=workloads)
 
 
-def _layers(plan: ComponentPlan) -> dict[str, str]:
+def layers_of(plan: ComponentPlan) -> dict[str, str]:
     """Schema names by layer. Where a pool gives a tenant one schema, that stands for each of the usual layers."""
     schemas = [schema.full_name.partition(".")[2] for schema in plan.schemas if not schema.removable]
     if plan.storage is None and schemas == [plan.name]:

@@ -46,7 +46,7 @@ _QUOTAS = {
     Kind.VOLUME: "volumes_per_schema",
 }
 _SQL_NOUNS = {Kind.TABLE: "TABLE_OR_VIEW", Kind.FUNCTION: "ROUTINE"}
-_SYSTEM_USER = Principal(name="System user")
+SYSTEM_USER = Principal(name="System user")
 _LEGAL_NAME = re.compile(r"[^. /\x00-\x1f\x7f]{1,255}")
 
 
@@ -106,7 +106,7 @@ def check_create(caller: Caller, new: Securable) -> None:
     if isinstance(new, ExternalLocation):
         caller.require("CREATE_EXTERNAL_LOCATION", new.credential)
         storage.require_free(new.metastore, new.url)
-    rootless = isinstance(new, Catalog) and not (new.storage_root or new.metastore.storage_root)
+    rootless = type(new) is Catalog and not (new.storage_root or new.metastore.storage_root)
     if rootless and not caller.workspace.serverless:  # a serverless workspace comes with default storage
         raise InvalidState("Metastore storage root URL does not exist. Provide a storage location for the catalog.")
 
@@ -126,9 +126,10 @@ def attach(new: S) -> S:
     _parent(new).children[new.kind][new.name] = new
     if isinstance(new, ExternalLocation):
         storage.register(new)
-    if isinstance(new, Catalog):
+    if type(new) is Catalog:
         attach(Schema(name="default", parent=new, owner=new.owner, created_by=new.created_by))
-        attach(Schema(name=INFORMATION_SCHEMA, parent=new, owner=_SYSTEM_USER))
+    if isinstance(new, Catalog):
+        attach(Schema(name=INFORMATION_SCHEMA, parent=new, owner=SYSTEM_USER))
     return new
 
 

@@ -136,6 +136,10 @@ class Metastore(Securable):
         default_factory=lambda: defaultdict(set), repr=False
     )
 
+    @property
+    def global_id(self) -> str:
+        return f"aws:{self.region}:{self.id}"
+
 
 @dataclass(eq=False, kw_only=True)
 class StorageCredential(Securable):
@@ -166,6 +170,13 @@ class Stored(Securable):
 
 class Catalog(Stored):
     kind = Kind.CATALOG
+
+
+@dataclass(eq=False, kw_only=True)
+class SharedCatalog(Catalog):
+    """Made from a share. It has the share's schemas, and finds each table in the provider's metastore when asked."""
+
+    resolve: Callable[[str], tuple[Principal, Workspace, Table]]  # from schema.table, with who serves it and where
 
 
 class Schema(Stored):

@@ -8,18 +8,24 @@ from .. import securables
 from ..errors import InvalidParameterValue
 from ..routing import Body, Call, Json, unity_catalog
 from ..state import Catalog, Function, Schema, Securable, Table, Volume
+from . import providers
 from .securables import Change, OwnerChange, apply_change
 from .shapes import describe
 
 
-class NewCatalog(Body):
+class NewContainer(Body):
     name: str
     comment: str | None = None
     properties: dict[str, str] = Field(default_factory=dict)
     storage_root: str | None = None
 
 
-class NewSchema(NewCatalog):
+class NewCatalog(NewContainer):
+    provider_name: str | None = None
+    share_name: str | None = None
+
+
+class NewSchema(NewContainer):
     catalog_name: str
 
 
@@ -42,6 +48,8 @@ class CatalogChange(SchemaChange):
 
 @unity_catalog("POST", "/catalogs")
 def create_catalog(call: Call, body: NewCatalog) -> Json:
+    if body.provider_name or body.share_name:
+        return describe(providers.mount(call, body.name, body.provider_name or "", body.share_name or ""))
     catalog = Catalog(parent=call.caller.metastore, owner=call.principal, **body.given())
     return describe(securables.create(call.caller, catalog))
 

@@ -144,7 +144,7 @@ def _describe_assignment(workspace: Workspace) -> Json:
 def _describe(metastore: Metastore) -> Json:
     return {
         "metastore_id": metastore.id,
-        "global_metastore_id": f"aws:{metastore.region}:{metastore.id}",
+        "global_metastore_id": metastore.global_id,
         "name": metastore.name,
         "owner": metastore.owner.name,
         "cloud": "aws",

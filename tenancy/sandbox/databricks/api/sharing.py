@@ -1,4 +1,4 @@
-"""Shares and recipients. Nothing is ever served to a recipient."""
+"""Shares and recipients. Only another of the account's metastores is ever served."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -7,9 +7,10 @@ from typing import Literal, TypeVar, cast
 from pydantic import Field
 
 from .. import securables
+from ..backend import Backend
 from ..errors import AlreadyExists, InvalidParameterValue, NotFound, PermissionDenied
 from ..routing import Body, Call, Json, unity_catalog
-from ..state import Metastore, Principal, Schema, Securable, Table, now_ms
+from ..state import Metastore, Principal, Schema, Securable, Table, Workspace, now_ms
 
 
 @dataclass(eq=False)
@@ -19,12 +20,14 @@ class Owned:
     created_at: int = field(default_factory=now_ms)
 
 
-class Recipient(Owned):
-    pass
-
-
 @dataclass(eq=False)
+class Recipient(Owned):
+    metastore: Metastore | None = None  # None for one that holds a token
+
+
+@dataclass(eq=False, kw_only=True)
 class Share(Owned):
+    workspace: Workspace  # in which it was made
     objects: dict[Securable, str] = field(default_factory=dict)  # with the type that each was shared as
     recipients: set[Recipient] = field(default_factory=set)
 
@@ -42,7 +45,9 @@ class NewShare(Body):
 
 
 class NewRecipient(NewShare):
-    authentication_type: Literal["TOKEN"]
+    authentication_type: Literal["TOKEN", "DATABRICKS"]
+    data_recipient_global_metastore_id: str | None = None
+    owner: str | None = None
 
 
 class DataObject(Body):
@@ -56,6 +61,7 @@ class ObjectUpdate(Body):
 
 
 class ShareUpdate(Body):
+    owner: str | None = None
     updates: list[ObjectUpdate] = Field(default_factory=list)
 
 
@@ -71,12 +77,35 @@ class RecipientChanges(Body):
 
 @unity_catalog("POST", "/shares")
 def create_share(call: Call, body: NewShare) -> Json:
-    return _create(call, Share(body.name.lower(), call.principal))
+    return _create(call, Share(body.name.lower(), call.principal, workspace=call.caller.workspace))
 
 
 @unity_catalog("POST", "/recipients")
 def create_recipient(call: Call, body: NewRecipient) -> Json:
-    return _create(call, Recipient(body.name.lower(), call.principal))
+    owner = securables.find_principal(call.account, body.owner) if body.owner else call.principal
+    recipient = Recipient(body.name.lower(), owner)
+    if body.authentication_type == "DATABRICKS":
+        by_global_id = {metastore.global_id: metastore for metastore in call.account.metastores.values()}
+        recipient.metastore = by_global_id.get(body.data_recipient_global_metastore_id or "")
+        if recipient.metastore in (None, call.caller.metastore):
+            raise InvalidParameterValue(
+                "data_recipient_global_metastore_id must name another of the account's metastores."
+            )
+        if any(other.metastore is recipient.metastore for other in _all(call, Recipient).values()):
+            raise AlreadyExists("There is already a recipient with the same sharing identifier.")
+    return _create(call, recipient)
+
+
+@unity_catalog("GET", "/recipients/{name}")
+def get_recipient(call: Call, name: str) -> Json:
+    return _describe(_find(call, Recipient, name))
+
+
+@unity_catalog("GET", "/recipients/{name}/share-permissions")
+def get_recipients_shares(call: Call, name: str) -> Json:
+    recipient = _find(call, Recipient, name)
+    names, token = call.page(share.name for share in _all(call, Share).values() if recipient in share.recipients)
+    return {"permissions_out": [{"share_name": share} for share in names], "next_page_token": token}
 
 
 @unity_catalog("GET", "/shares")
@@ -110,6 +139,7 @@ def update_share(call: Call, name: str, body: ShareUpdate) -> Json:
         if isinstance(securable, Table) and (securable.row_filter or any(each.mask for each in securable.columns)):
             raise InvalidParameterValue(f"{securable} has a row filter or column mask, and cannot be shared.")
         objects[securable] = kind
+    share.owner = securables.find_principal(call.account, body.owner) if body.owner else share.owner
     share.objects = objects
     return _describe(share)
 
@@ -143,8 +173,12 @@ def delete_recipient(call: Call, name: str) -> None:
         share.recipients.discard(recipient)
 
 
+def in_metastore(backend: Backend, metastore: Metastore, kind: type[T]) -> dict[str, T]:
+    return cast("dict[str, T]", backend.store(Sharing)[metastore, kind])
+
+
 def _all(call: Call, kind: type[T]) -> dict[str, T]:
-    return cast("dict[str, T]", call.backend.store(Sharing)[call.caller.metastore, kind])
+    return in_metastore(call.backend, call.caller.metastore, kind)
 
 
 def _create(call: Call, new: Owned) -> Json:

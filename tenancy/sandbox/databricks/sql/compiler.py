@@ -12,11 +12,12 @@ from sqlglot import exp
 
 from ..access import Caller
 from ..errors import Unsupported
-from ..state import Column, Function, Policy, Securable, Table
+from ..state import Column, Function, Policy, Principal, Securable, Table
 from . import policies, vocabulary
 from .conditions import failure
 from .datatypes import parse_type
 from .session import Session, is_view
+from .shares import shared_table
 from .spelling import identifier, literal
 from .syntax import Name, Reader, quoted
 from .translation import USER_ERROR_PREFIX, cast, generate, name_expressions, name_headings, translate, verbatim
@@ -123,8 +124,14 @@ class Compiler:
         name = table_name(reference)
         if len(name) == 1 and name[0].lower() in _common_tables(reference):
             return reference
-        table = self.session.find(Table, name)
-        self.session.caller.require("SELECT", table)
+        reader = self
+        if shared := shared_table(self.session, name):
+            # A recipient is nobody in the provider's metastore.
+            session, table = shared
+            reader = replace(self, session=session, viewer=session.caller.acting_as(Principal(name="")))
+        else:
+            table = self.session.find(Table, name)
+            self.session.caller.require("SELECT", table)
         if reference.args.get("version"):
             raise policies.time_travel_refusal(table)
         if self.guarded and (policies.is_protected(table) or table.id == self.guarded.id):
@@ -132,7 +139,7 @@ class Compiler:
             raise failure("UNSUPPORTED_NESTED_ROW_OR_COLUMN_ACCESS_POLICY", message)
         self.tables_read.append(table)
         return exp.Table(
-            this=verbatim(self._view_rows(table) if is_view(table) else self.visible_rows(table)),
+            this=verbatim(reader._view_rows(table) if is_view(table) else reader.visible_rows(table)),
             alias=reference.args.get("alias") or exp.TableAlias(this=exp.to_identifier(table.name)),
             joins=reference.args.get("joins"),
             laterals=reference.args.get("laterals"),
