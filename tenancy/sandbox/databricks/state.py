@@ -231,6 +231,11 @@ class SearchIndex(Table):
     settings: dict[str, Any]
 
 
+@dataclass(eq=False, kw_only=True)
+class SystemTable(Table):
+    rows: list[dict[str, Any]] = field(default_factory=list, repr=False)
+
+
 @dataclass(frozen=True)
 class Parameter:
     name: str

@@ -58,9 +58,10 @@ def _attempt(call: Call, job: Json, task: SqlTask) -> Json:
 
     try:
         runner = _runner(call, job["run_as_user_name"])
-        warehouses.find(call, task.warehouse_id, "CAN_USE", runner)
+        warehouse = warehouses.find(call, task.warehouse_id, "CAN_USE", runner)
         parameters = [{"name": name, "value": value} for name, value in (task.parameters or {}).items()]
         for statement in statements_in(workspace_files.read(call, runner, task.file.path).decode()):
+            warehouse.bill(runner)
             call.backend.statement_log.append(statement)
             call.backend.engine.execute(runner, statement, parameters=parameters)
     except DatabricksError as error:

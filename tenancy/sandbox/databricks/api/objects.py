@@ -10,7 +10,7 @@ from pydantic import Field
 from ..errors import InvalidParameterValue, NotFound, PermissionDenied
 from ..routing import Api, Body, Call, Host, Json, workspace_api
 from ..state import ServicePrincipal, Workspace, new_number, new_uuid, now_ms
-from . import instance_profiles, permissions, rule_sets
+from . import budget_policies, instance_profiles, permissions, rule_sets
 from .job_tasks import Schedule, Task, in_order
 
 ObjectType = Literal["jobs", "pipelines", "clusters", "cluster-policies"]
@@ -33,6 +33,7 @@ class WorkspaceObjects(defaultdict[tuple[Workspace, ObjectType], dict[str, Works
 class Workload(Body):
     run_as: permissions.Named | None = None
     tags: dict[str, str] | None = None
+    budget_policy_id: str | None = None
 
 
 class NewJob(Workload):
@@ -172,6 +173,8 @@ def _run_as(call: Call, workload: Workload) -> str:
         raise PermissionDenied(f"{call.principal.name} may not run workloads as {principal.name}.")
     if principal is not call.principal and isinstance(principal, ServicePrincipal):
         rule_sets.require_role(call, "roles/servicePrincipal.user", principal)
+    if workload.budget_policy_id:
+        rule_sets.require_role(call, "roles/budgetPolicy.user", budget_policies.find(call, workload.budget_policy_id))
     return principal.name
 
 

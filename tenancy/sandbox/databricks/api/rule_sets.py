@@ -7,10 +7,12 @@ from pydantic import Field
 from ..errors import Conflict, InvalidParameterValue, NotFound, PermissionDenied, Unsupported
 from ..routing import Api, Body, Call, Host, Json
 from ..state import Account, Group, Principal, ServicePrincipal, User, new_uuid
+from . import budget_policies
 
 _PREFIXES: dict[type[Principal], str] = {User: "users", Group: "groups", ServicePrincipal: "servicePrincipals"}
 _ROLES = {
     "account": {"roles/group.manager", "roles/servicePrincipal.manager"},
+    "budgetPolicies": {"roles/budgetPolicy.manager", "roles/budgetPolicy.user"},
     "groups": {"roles/group.assumer", "roles/group.manager"},
     "servicePrincipals": {"roles/servicePrincipal.manager", "roles/servicePrincipal.user"},
 }
@@ -25,7 +27,7 @@ class RuleSet:
     etag: str = field(default_factory=new_uuid)
 
 
-class RuleSets(dict[Principal | Account, RuleSet]):
+class RuleSets(dict[Principal | Account | budget_policies.BudgetPolicy, RuleSet]):
     pass
 
 
@@ -45,7 +47,7 @@ class RuleSetUpdate(Body):
     rule_set: NewRules
 
 
-def require_role(call: Call, role: str, subject: Principal) -> None:
+def require_role(call: Call, role: str, subject: Principal | budget_policies.BudgetPolicy) -> None:
     """Being an admin, or the subject's manager, is not enough."""
     rule_set = call.backend.store(RuleSets).get(subject)
     if rule_set is None or call.caller.identities.isdisjoint(rule_set.holders.get(role, ())):
@@ -76,6 +78,9 @@ def _find(call: Call, name: str) -> RuleSet:
     match name.split("/"):
         case ["accounts", call.account.id, "ruleSets", "default"]:
             return call.backend.store(RuleSets).setdefault(call.account, RuleSet(_ROLES["account"]))
+        case ["accounts", call.account.id, "budgetPolicies" as prefix, policy_id, "ruleSets", "default"]:
+            policy = budget_policies.find(call, policy_id)
+            return call.backend.store(RuleSets).setdefault(policy, RuleSet(_ROLES[prefix]))
         case ["accounts", call.account.id, "groups" as prefix, group_id, "ruleSets", "default"]:
             subject = call.account.principals.get(group_id)
         case ["accounts", call.account.id, "servicePrincipals" as prefix, application_id, "ruleSets", "default"]:

@@ -68,7 +68,9 @@ class Statements(OrderedDict[str, Statement]):
 async def submit_statement(call: Call, body: Submission) -> Json:
     if (body.disposition, body.format) != ("INLINE", "JSON_ARRAY"):
         raise Unsupported("results other than INLINE in JSON_ARRAY")
-    warehouses.find(call, body.warehouse_id, "CAN_USE").state = "RUNNING"
+    warehouse = warehouses.find(call, body.warehouse_id, "CAN_USE")
+    warehouse.state = "RUNNING"
+    warehouse.bill(call.caller)
     faults = call.backend.faults
     statement = Statement(body, (call.caller.workspace, call.principal), faults.pending_polls)
     statements = call.backend.store(Statements)

@@ -11,6 +11,7 @@ from ..access import Caller
 from ..errors import AlreadyExists, InvalidParameterValue, NotFound
 from ..routing import Body, Call, Json, workspace_api
 from ..state import Workspace
+from ..system_tables import bill_statement
 from . import permissions
 
 _DEFAULTS = {"auto_stop_mins": 120, "min_num_clusters": 1, "max_num_clusters": 1, "enable_serverless_compute": False}
@@ -22,6 +23,10 @@ class Warehouse:
     settings: Json
     acl: permissions.Acl
     state: str = "RUNNING"
+
+    def bill(self, user: Caller) -> None:
+        tags = self.settings.get("tags", {}).get("custom_tags", ())
+        bill_statement(user, self.id, {tag["key"]: tag["value"] for tag in tags})
 
 
 class Warehouses(defaultdict[Workspace, dict[str, Warehouse]]):
@@ -69,7 +74,7 @@ def create_warehouse(call: Call, body: Settings) -> Json:
 @workspace_api("GET", "/sql/warehouses")
 def list_warehouses(call: Call) -> Json:
     seen = [each for each in _warehouses(call).values() if each.acl.allows(call.caller, "CAN_VIEW")]
-    return {"warehouses": [_describe(call, warehouse) for warehouse in seen]}
+    return {"warehouses": [_describe(call, warehouse) for warehouse in sorted(seen, key=_name)]}
 
 
 @workspace_api("GET", "/sql/warehouses/{warehouse_id}")
@@ -106,8 +111,12 @@ def _warehouses(call: Call, user: Caller | None = None) -> dict[str, Warehouse]:
     return call.backend.store(Warehouses)[call.caller.workspace]
 
 
+def _name(warehouse: Warehouse) -> str:
+    return str(warehouse.settings["name"])
+
+
 def _require_free_name(call: Call, name: str) -> None:
-    if any(warehouse.settings["name"] == name for warehouse in _warehouses(call).values()):
+    if any(_name(warehouse) == name for warehouse in _warehouses(call).values()):
         raise AlreadyExists(f"SQL warehouse with name `{name}` already exists.")
 
 

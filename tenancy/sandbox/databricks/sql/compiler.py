@@ -12,7 +12,8 @@ from sqlglot import exp
 
 from ..access import Caller
 from ..errors import Unsupported
-from ..state import Column, Function, Policy, Principal, Securable, Table
+from ..state import Column, Function, Policy, Principal, Securable, SystemTable, Table
+from ..system_tables import require_select_and_audit
 from . import policies, vocabulary
 from .conditions import failure
 from .datatypes import parse_type
@@ -20,6 +21,7 @@ from .session import Session, is_view
 from .shares import shared_table
 from .spelling import identifier, literal
 from .syntax import Name, Reader, quoted
+from .system_rows import system_rows
 from .translation import USER_ERROR_PREFIX, cast, generate, name_expressions, name_headings, translate, verbatim
 
 ROW_ID = "row_id"
@@ -63,6 +65,8 @@ class Compiler:
 
     def visible_rows(self, table: Table, *, with_row_id: bool = False) -> str:
         """A relation with what the viewer sees of a table. Privileges on the table are the caller's to check."""
+        if isinstance(table, SystemTable):
+            return system_rows(table)
         selected = [f"{self._visible_value(table, each)} AS {identifier(each.name)}" for each in table.columns]
         if with_row_id:
             selected.append(f"rowid AS {ROW_ID}")
@@ -131,7 +135,10 @@ class Compiler:
             reader = replace(self, session=session, viewer=session.caller.acting_as(Principal(name="")))
         else:
             table = self.session.find(Table, name)
-            self.session.caller.require("SELECT", table)
+            if self.reads_rows and not self.enclosing:
+                require_select_and_audit(self.session.caller, table)
+            else:
+                self.session.caller.require("SELECT", table)
         if reference.args.get("version"):
             raise policies.time_travel_refusal(table)
         if self.guarded and (policies.is_protected(table) or table.id == self.guarded.id):

@@ -9,8 +9,8 @@ from functools import cached_property
 
 from sqlglot import exp
 
-from ..errors import Unsupported
-from ..state import Column, Table
+from ..errors import PermissionDenied, Unsupported
+from ..state import Column, SystemTable, Table
 from .compiler import ROW_ID, Compiler, shorten_column_names, table_name
 from .conditions import failure
 from .database import Database
@@ -34,6 +34,8 @@ class _Target:
         self.table = session.find(Table, name)
         session.caller.require("MODIFY", self.table)
         require_type(self.table, view=False)
+        if isinstance(self.table, SystemTable):
+            raise PermissionDenied(f"{self.table} is read-only.")
         self.compiler = Compiler.of(session)
         self._database = session.database
         self._alias = alias or name[-1]

@@ -10,6 +10,7 @@ from .. import securables
 from ..access import INFORMATION_SCHEMA, Caller
 from ..errors import NotFound, PermissionDenied, Unsupported
 from ..state import Catalog, Column, Schema, SearchIndex, Securable, Table
+from ..system_tables import find_schema
 from .conditions import failure
 from .database import Database
 from .syntax import Name, quoted
@@ -36,7 +37,7 @@ class Session:
 
     def find(self, securable_type: type[S], name: Name) -> S:
         full_name = self._in_full(securable_type, name)
-        if securable_type is Table and (full_name[1] == INFORMATION_SCHEMA or full_name[0] == "system"):
+        if securable_type is Table and (full_name[1] == INFORMATION_SCHEMA or self._is_unmodelled(full_name)):
             raise Unsupported("information_schema and system tables")
         try:
             found = securables.find(self.caller, securable_type, ".".join(full_name))
@@ -61,6 +62,10 @@ class Session:
 
     def catalog_for(self, schema_name: Name) -> Catalog:
         return self.find(Catalog, self._in_full(Schema, schema_name)[:-1])
+
+    def _is_unmodelled(self, table: Name) -> bool:
+        schema = find_schema(self.caller.metastore, table[1])
+        return table[0] == "system" and not (schema and table[2] in schema.named(Table))
 
     def _in_full(self, securable_type: type[Securable], name: Name) -> Name:
         depth = _DEPTHS.get(securable_type, _OBJECT_DEPTH)

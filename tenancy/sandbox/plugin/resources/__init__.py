@@ -5,6 +5,7 @@ from tenancy.sandbox.plugin.resource import Resource
 from tenancy.sandbox.plugin.resources import (
     access,
     account,
+    activity,
     grants,
     identity,
     permissions,
@@ -21,6 +22,8 @@ _MODELLED: list[type[Resource]] = [
     account.Metastore,
     account.MetastoreAssignment,
     account.MwsWorkspaces,
+    activity.BudgetPolicy,
+    activity.SystemSchema,
     grants.Grant,
     grants.Grants,
     grants.WorkspaceBinding,
