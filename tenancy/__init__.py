@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from tenancy.components.audit_logs import AuditLogs
     from tenancy.components.catalogs import EnvironmentCatalogs, SharedCatalog, TenantStorage
     from tenancy.components.central import CentralAnalytics
     from tenancy.components.crossing import Crossing
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from tenancy.model.tables import DynamicView, Mask, RowFilter, Table
 
 __all__ = [
+    "AuditLogs",
     "CentralAnalytics",
     "ClassicWorkspace",
     "Crossing",
@@ -48,6 +50,7 @@ _MODULES = (
     "model.specs",
     "components.environment",
     "components.catalogs",
+    "components.audit_logs",
     "components.central",
     "components.pools",
     "components.tenant",

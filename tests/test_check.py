@@ -10,7 +10,7 @@ TENANTS = """
     acme = Tenant('acme', env, readers='ann@acme.example')
     globex = Tenant('globex', env, readers='gil@globex.example', workspace='dedicated')
     pool = RowPool('pool', env, tables=[Table('orders', columns={'tenant_id': 'STRING'})])
-    here = {'workspace_id': env.workspace_id}
+    here = None if env.name == 'account' else {'workspace_id': env.workspace_id}
 """
 IMPORTS = "import pulumi\nimport pulumi_databricks as d"
 GLOBEX_READERS = "d.get_group(display_name=globex.readers_group).id"
@@ -18,7 +18,7 @@ GLOBEX_READERS = "d.get_group(display_name=globex.readers_group).id"
 
 @pytest.fixture
 def check(tmp_path):
-    write_project(tmp_path)
+    write_project(tmp_path, ["account", "dev", "prod"])
 
     def run(*lines, stack="prod", before="", after=""):
         write_program(tmp_path, TENANTS, *lines, before=f"{IMPORTS}\n{before}", after=after)
@@ -78,6 +78,10 @@ def check(tmp_path):
                       access_controls=[{'group_name': acme.readers_group, 'permission_level': 'CAN_MONITOR'}])
         Tenant('initech', env)
         """,
+        """
+        d.AccessControlRuleSet('r', name='accounts/x/ruleSets/default',
+                               grant_rules=[{'role': 'roles/group.manager', 'principals': ['users/ann@acme.example']}])
+        """,
         "d.UserRole('r', user_id=d.get_user(user_name='ann@acme.example').id, role='account_admin')",
         "Tenant('initech', env, readers='ann@acme.example')",
     ],
@@ -94,6 +98,7 @@ def test_a_leak_is_a_violation(check, leak):
         "d.Schema('s', catalog_name=acme.catalog, name='scratch', provider_config=here,"
         " opts=pulumi.ResourceOptions(depends_on=acme))",
         "d.Job('j', name='nightly', run_as={'service_principal_name': acme.service_principal}, provider_config=here)",
+        "pulumi.export('id', env.workspace_id.apply(int))",
         "d.Notebook('n', path='/n', content_base64='', language='SQL')",
         "Tenant('initech', env, readers='ann@acme.example')\nCrossing('ann@acme.example', to='initech',"
         " reason='audit')",
@@ -117,6 +122,11 @@ def test_an_id_that_only_the_account_knows_is_not_a_pass(check):
     assert check("d.GroupMember('m', group_id='123', member_id='456')").verdict == "unverified"
 
 
+def test_what_runs_with_its_owners_rights_is_not_a_pass(check):
+    entry = "{'group_name': acme.readers_group, 'permission_level': 'CAN_RUN'}"
+    assert check(f"d.Permissions('p', sql_query_id='q', access_controls=[{entry}])").verdict == "unverified"
+
+
 @pytest.mark.parametrize(
     ("lines", "around", "expected"),
     [
@@ -124,6 +134,9 @@ def test_an_id_that_only_the_account_knows_is_not_a_pass(check):
         (["d.Grants('g', metastore='m', grants=[])"], {}, "every environment's privileges"),
         (["d.Grants('g', catalog=acme.catalog, grants=[])"], {}, "would replace the grants"),
         (["Tenant('x', env, environments='dev').service_principal"], {}, "env.is_home(tenant)"),
+        (["Tenant(env, 'x')"], {}, "it needs a name, then the environment"),
+        (["Tenant('x', env, key=env.workspace_id)"], {}, "key: it is an Output"),
+        (["ClassicWorkspace(credentials_id='c')"], {}, "__main__.py:10, ClassicWorkspace, storageConfigurationId"),
         (["1 / 0"], {}, "__main__.py:10: the program fails with ZeroDivisionError"),
         ([], {"stack": "prd"}, "Did you mean 'prod'?"),
     ],
@@ -134,7 +147,9 @@ def test_bad_input(check, lines, around, expected):
     assert expected in str(refusal.value)
 
 
-@pytest.mark.parametrize("here", ["env.is_home(initech)", "not env.is_base", "pulumi.get_stack() == 'prod.b'"])
-def test_a_leak_that_only_a_cell_would_create_is_seen(check, here):
+@pytest.mark.parametrize(
+    "here", ["env.is_home(initech)", "not env.is_base", "pulumi.get_stack() == 'prod.b'", "env.is_account"]
+)
+def test_a_leak_that_only_another_stack_would_create_is_seen(check, here):
     leak = "d.Grant('g', catalog='initech_prod', principal='ann@acme.example', privileges=['SELECT'])"
     assert check("initech = Tenant('initech', env, cell='b')", f"if {here}: {leak}").verdict == "violation"

@@ -8,16 +8,23 @@ import subprocess
 import sys
 from itertools import pairwise
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from pulumi.runtime import mocks, settings
 from pulumi.runtime.stack import wait_for_rpcs
 
 from tenancy import (
+    AuditLogs,
+    CentralAnalytics,
     DynamicView,
     Environment,
     EnvironmentCatalogs,
+    Job,
     Mask,
+    OwnMetastore,
+    Pipeline,
+    Publication,
     RowPool,
     SchemaPool,
     SharedCatalog,
@@ -35,6 +42,8 @@ from tenancy.model.settings import load_project
 from tests.model.declaring import ORDERS, SETTINGS
 
 PINNED = Path(__file__).with_name("pinned_resources.txt")
+SQL_FILE = Path(__file__).parents[1] / "examples/workloads/etl/gold.sql"
+SALES = [Publication("orders", columns="total", agreement="DSA-1", expires="2999-12-31")]
 
 
 class Engine(mocks.Mocks):
@@ -77,8 +86,10 @@ class Monitor(mocks.MockMonitor):
 def only_build(env):
     plan = plan_project(env.project, env.program)
     assert plan.problems == ()
+    around = Surroundings(plan, env.name, None, History(), History())
+    around.account = SimpleNamespace(metastore_id=lambda metastore: metastore.existing_id or metastore.name)
     with env.gate.building():
-        outputs = build(env, Surroundings(plan, env.name, None, History(), History()), {})
+        outputs = build(env, around, {})
     env.gate.open_if(lambda written: None)
     return outputs
 
@@ -106,8 +117,12 @@ def engine():
                 tables=[Table("raw.people", columns={"ssn": "STRING"}, masks={"ssn": Mask("hash")})],
                 views=[DynamicView("people", source="raw.people")],
             )
-            Tenant("initech", env, isolation=teams)
-            Tenant("hooli", env, isolation=pool)
+            Tenant("initech", env, isolation=teams, warehouse="Small")
+            Tenant("hooli", env, isolation=pool, publishes=SALES)
+            Tenant("medbank", env, isolation=OwnMetastore("eu-central-1"), layers=["gold"], publishes=SALES)
+            CentralAnalytics("central", env, layers=["gold"])
+            AuditLogs("audit", env)
+            Job("etl", env, tasks=Pipeline("cdc", env, sources=SQL_FILE, tenants="initech"), tenants="initech")
         await wait_for_rpcs()
 
     contextvars.Context().run(lambda: asyncio.run(program()))
@@ -126,6 +141,7 @@ def test_state_names_each_provider_by_import_path_and_holds_no_code(engine):
     assert sorted(".".join(text).removeprefix("tenancy.providers.") for text in texts) == [
         "bucket.BucketFolderProvider",
         "bucket.BucketProvider",
+        "copies.PublishedCopiesProvider",
         "function.SqlFunctionProvider",
         "key.KeyProvider",
         "members.GroupMembersProvider",
@@ -133,6 +149,7 @@ def test_state_names_each_provider_by_import_path_and_holds_no_code(engine):
         "pool.MappingRowsProvider",
         "pool.PoolRowsProvider",
         "role.RoleProvider",
+        "share.DeltaShareProvider",
         "table.ProtectedTableProvider",
         "view.DynamicViewProvider",
         "workspace.WorkspaceAssignmentProvider",
@@ -148,6 +165,8 @@ def test_state_names_each_provider_by_import_path_and_holds_no_code(engine):
         "MetastoreAssignment example-prod-workspace, Grant example-prod-workspace, StorageCredential dwh_prod",
         "ProtectedTable pool_prod.gold.orders, Grants pool_prod.gold.orders, GroupMembers pool, GroupMembers hooli",
         "Revocations prod, MappingRows pool_prod.governance.tenant_members, GroupMembers pool, PoolRows hooli",
+        "AccessControlRuleSet tenant_initech_prod_workloads, Pipeline initech_prod__cdc, Job initech_prod__etl",
+        "WorkspaceBinding pool_prod/example-central-prod-workspace, DynamicView central_prod.hooli__agreed.orders",
     ],
 )
 def test_order(engine, steps):
@@ -164,7 +183,7 @@ def test_a_securable_is_managed_through_its_own_workspace_and_never_bound_to_it_
         assert engine.inputs(kind, "acme_prod")["providerConfig"] == {"workspaceId": "example-acme-prod-workspace"}
     assert engine.inputs("StorageCredential", "acme_prod")["api"] == "workspace"
     bindings = [r.name for r in engine.requests.values() if r.type.endswith(":WorkspaceBinding")]
-    assert bindings == ["shared_prod/example-acme-prod-workspace"]
+    assert sorted(bindings) == ["pool_prod/example-central-prod-workspace", "shared_prod/example-acme-prod-workspace"]
 
 
 def test_destroy_meets_a_protected_resource_before_any_of_a_tenants(engine):
@@ -172,6 +191,11 @@ def test_destroy_meets_a_protected_resource_before_any_of_a_tenants(engine):
     acme = [urn for urn, r in engine.requests.items() if r.custom and "acme" in r.name]
     assert engine.requests[members].protect
     assert [urn for urn in acme if not engine.requests[urn].protect and urn not in engine.before(members)] == []
+
+
+def test_a_pipeline_is_protected_and_a_job_is_not(engine):
+    assert engine.requests[engine.one("Pipeline", "initech_prod__cdc")].protect
+    assert not engine.requests[engine.one("Job", "initech_prod__etl")].protect
 
 
 def test_importing_the_package_loads_no_sdk():

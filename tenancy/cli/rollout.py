@@ -13,7 +13,6 @@ from rich.progress import MofNCompleteColumn, Progress, SpinnerColumn, TextColum
 from rich.prompt import Confirm
 
 from tenancy.components.offline import ReadProgram, read_program
-from tenancy.model.cells import stack_name
 from tenancy.model.problems import Problem, Refused
 from tenancy.model.settings import ACCOUNT_STACK, stack_file, stack_files_folder
 from tenancy.operations.rollout.engine import Engine
@@ -85,7 +84,7 @@ def move_cell(environment: str, /, *tenants: str) -> int:
     try:
         program, secrets = _read(environment), _secrets_provider(environment)
         plan = program.plan.stacks[environment]
-        by_hand = {stack_name(environment, cell): run.registered for cell, run in program.runs.items()}
+        by_hand = {stack: run.registered for stack, run in program.runs.items()}
         for tenant in tenants:
             source, destination = move_to_declared_cell(Engine(Path()), plan, tenant, by_hand, secrets)
             console.print(f"{tenant}: {source} → {destination}" if source != destination else f"{tenant}: in {source}")
@@ -147,14 +146,13 @@ def _read(environment: str) -> ReadProgram:
 
 
 def _steps(engine: Engine, program: ReadProgram) -> list[Step]:
-    own_resources = {}
-    for cell, run in program.runs.items():
-        stack = stack_name(program.stack, cell)
-        config = json.dumps(_stack_file(stack).get("config", {}), sort_keys=True, default=str)
-        own_resources[stack] = None if run.looked_up else [repr(sorted(run.registered.items())), config]
+    by_hand = {stack for stack, run in program.runs.items() if run.registered}
+    # A stack's gate sees every cell's components, but only its own hand-written resources.
+    if len(by_hand) > 1 and (leaks := [f for f in program.analysis.findings if f.severity == "violation"]):
+        raise Refused(Problem(leak.rule, f"{leak.message} ({' → '.join(leak.route)})", leak.fix) for leak in leaks)
     # An account stack that has never been deployed is only run if the plan needs it.
     existing = [name for name, stack in engine.stacks.items() if name != ACCOUNT_STACK or stack.get("resourceCount")]
-    return plan_steps(program.plan, program.stack, own_resources, existing)
+    return plan_steps(program.plan, program.stack, program.runs.keys() - by_hand, existing)
 
 
 def _stack_file(stack: str) -> dict[str, object]:

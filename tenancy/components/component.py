@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias, TypedDict, 
 
 import pulumi
 
+from tenancy.components.gate import RunRefused
 from tenancy.model import names
 from tenancy.model.declaration import call_site
+from tenancy.model.problems import Problem
 from tenancy.model.program import Declared
 from tenancy.model.specs import Spec, Storage
 from tenancy.model.tables import DynamicView, Table
@@ -41,6 +43,12 @@ def type_token(kind: str) -> str:
     return f"tenancy:index:{kind}"
 
 
+def _holds_output(value: object) -> bool:
+    if isinstance(value, dict | list | tuple):
+        return any(map(_holds_output, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, pulumi.Output)
+
+
 class Component(pulumi.ComponentResource):
     """Its children are made when the environment's `with` block ends, so `depends_on=[component]` waits for them."""
 
@@ -49,8 +57,15 @@ class Component(pulumi.ComponentResource):
     def __init__(
         self, name: str, env: "Environment", options: Mapping[str, Any], opts: pulumi.ResourceOptions | None
     ) -> None:
-        self.name, self.env = name, env
         kind = self.spec.__name__.removesuffix("Spec")
+        if not isinstance(name, str) or not hasattr(env, "declare"):
+            raise RunRefused(
+                [Problem(call_site(), "it needs a name, then the environment", f'Write {kind}("acme", env).')]
+            )
+        if late := [key for key, value in options.items() if _holds_output(value)]:
+            fix = "Give a plain value: the whole program is judged before any output is known."
+            raise RunRefused(Problem(f"{call_site()}, {kind}({name!r}), {key}", "it is an Output", fix) for key in late)
+        self.name, self.env, self.opts = name, env, opts
         self.declared = Declared(self.spec, f"{call_site()}, {kind}({name!r})", {"name": name, **options})
         env.declare(self.declared, self)
         if self.declared.is_in_stack(env.project):

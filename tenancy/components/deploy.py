@@ -1,5 +1,6 @@
 """From a finished declaration to resources: plan, refuse whatever is wrong, and only then build."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial, reduce
 from operator import getitem
@@ -17,7 +18,7 @@ from tenancy.isolation.handwritten.resource import HandWritten, Identify
 from tenancy.model import manifest
 from tenancy.model.plan import ProjectPlan, StackPlan
 from tenancy.model.planning import plan_project
-from tenancy.model.problems import MOST_PROBLEMS_SHOWN, Refused
+from tenancy.model.problems import MOST_PROBLEMS_SHOWN, Problem, Refused
 
 
 def deploy(env: Environment) -> Outputs:
@@ -28,9 +29,9 @@ def deploy(env: Environment) -> Outputs:
     plan = plan_project(replace(env.project, stacks={**env.project.stacks, env.name: settings}), env.program)
     around = Surroundings(plan, env.name, env.cell, history, base)
 
-    problems = [*credential_problems, *plan.problems, *around.refusals()]
+    problems = [*credential_problems, *plan.problems, *around.refusals(), *_reparented(env, history)]
     if not credential_problems:
-        problems += preflight.account_problems(around.stack, history, around.account)
+        problems += preflight.account_problems(around.stack, history, around.account, env.gate.tracer.groups())
     if problems:
         raise Refused(problems)
     _announce(around)
@@ -54,6 +55,17 @@ def _require_isolation(plan: ProjectPlan, stack: StackPlan, identify: Identify, 
         raise pulumi.RunError(f"Refused, because isolation would not hold. {len(blocking):,} to fix:\n{shown}")
     if contested := list(contested_grants(stack, written)):
         raise RunRefused(contested)
+
+
+def _reparented(env: Environment, history: History) -> Iterator[Problem]:
+    """A parent's type is part of every URN below it, so Pulumi would make everything anew."""
+    for name, component in env.components.items():
+        label = f"{component.pulumi_resource_type.rpartition(':')[2]}({name!r})"
+        if label in history.components and not (component.opts and component.opts.aliases):
+            parent = component.opts.parent.pulumi_resource_type if component.opts and component.opts.parent else ""
+            if history.components[label][0].rstrip("$").rpartition("$")[2] != parent:
+                fix = "Put it back, or give the old parent in ResourceOptions(aliases=...)."
+                yield Problem(component.declared.where, "its parent resource would change", fix)
 
 
 def _announce(around: Surroundings) -> None:

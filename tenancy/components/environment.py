@@ -15,12 +15,13 @@ from typing import TYPE_CHECKING, Any, Self
 import pulumi
 from pulumi.runtime.config import CONFIG, get_config_env
 from pulumi.runtime.settings import get_stack
+from pydantic import ValidationError
 
 from tenancy.components.gate import Gate, RunRefused
 from tenancy.memory import collect_rarely
 from tenancy.model import names
 from tenancy.model.declaration import call_site
-from tenancy.model.problems import Problem, Refused
+from tenancy.model.problems import Problem, Refused, problems_in
 from tenancy.model.program import Declared, Program
 from tenancy.model.settings import (
     ACCOUNT_STACK,
@@ -59,7 +60,7 @@ class Environment:
         self.project, self.problems = project, problems
         self.name, self.settings = project.stack, project.settings
         self.asked_for_cell = False
-        """Until the program asks, it does the same in every cell."""
+        """Until the program asks, it does the same in every stack."""
         self.admin_group = names.admin_group(self.name)
         self.program = Program()
         self.components: dict[str, Component] = {}
@@ -94,6 +95,9 @@ class Environment:
 
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
         _current.reset(self._entered)
+        if isinstance(error, ValidationError) and traceback:
+            where = f"{Path(traceback.tb_frame.f_code.co_filename).name}:{traceback.tb_lineno}, {error.title}"
+            raise self._fail(RunRefused(problems_in(error, where, ()))) from None
         if error:
             self._fail(error)
             return
@@ -135,6 +139,7 @@ class Environment:
 
     @property
     def is_account(self) -> bool:
+        self.asked_for_cell = True
         return self.name == ACCOUNT_STACK
 
     @cached_property

@@ -1,8 +1,9 @@
 """What a stack's state says is deployed, read through the engine."""
 
 import asyncio
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -11,15 +12,20 @@ from pulumi.runtime.rpc import UNKNOWN
 from pulumi.runtime.sync_await import _sync_await
 
 from tenancy.model.manifest import Manifest, Record
-from tenancy.model.packing import unpack
+from tenancy.model.packing import pack, unpack
 from tenancy.model.plan import MetastorePlan
 
 RECORD_OUTPUT = "record"
+_COMPONENT = re.compile(r"(?P<parents>(?:[^$]+\$)*)tenancy:index:(?P<kind>\w+)::(?P<name>.*)")
+_OUR_RESOURCE = re.compile(
+    r"tenancy:index:\w+\$(?:databricks:index/\w+|pulumi-python:dynamic/tenancy):(?P<type>\w+)::(?P<name>.*)"
+)
 
 
 @dataclass(frozen=True)
 class History:
-    resources: tuple[dict[str, Any], ...] = ()
+    resources: Mapping[str, dict[str, Any]] = field(default_factory=dict)
+    """Types and outputs, by URN."""
     witness: pulumi.Resource | None = None
     """Shows the next run that there is state to read, so it must be the last thing that `destroy` removes."""
 
@@ -30,7 +36,7 @@ class History:
         # Asked for the resources of a stack without state, some engines crash. An ID is known only if there is state.
         engine = pulumi.ProviderResource("pulumi", "engine")
         has_state = _sync_await(engine.id.future()) not in (None, UNKNOWN)
-        return cls(_sync_await(_resources(pulumi.get_stack(), engine)) if has_state else (), engine)
+        return cls(_sync_await(_resources(pulumi.get_stack(), engine)) if has_state else {}, engine)
 
     @classmethod
     def of(cls, stack: str) -> "History":
@@ -47,18 +53,36 @@ class History:
                 if "unknown stack" not in str(error):
                     raise
                 return cls()
-            return cls(await _resources(stack) if exported else ())
+            return cls(await _resources(stack) if exported else {})
 
         return list(_sync_await(asyncio.gather(*map(read, stacks))))
 
     def outputs_of(self, type_name: str) -> Iterator[dict[str, Any]]:
-        """`type_name` is the last part of a type token, such as `Grants`."""
-        return (r.get("outputs", {}) for r in self.resources if r["type"].rpartition(":")[2] == type_name)
+        """Of our components' resources. `type_name` is the last part of a type token, such as `Group`."""
+        return (outputs for _, outputs in self._ours.get(type_name, ()))
+
+    @cached_property
+    def _ours(self) -> dict[str, list[tuple[str, dict[str, Any]]]]:
+        found: dict[str, list[tuple[str, dict[str, Any]]]] = {}
+        for urn, resource in self.resources.items():
+            if ours := _OUR_RESOURCE.search(urn):
+                found.setdefault(ours["type"], []).append((ours["name"], resource.get("outputs", {})))
+        return found
+
+    @cached_property
+    def components(self) -> dict[str, tuple[str, Record | None]]:
+        """By label: the types of its parents, and its record once it has been deployed whole."""
+        matches = ((_COMPONENT.fullmatch(urn.split("::", 2)[2]), each) for urn, each in self.resources.items())
+        return {
+            f"{match['kind']}({match['name']!r})": (match["parents"], Record.model_validate(stored) if stored else None)
+            for match, resource in matches
+            if match and "tenancy:" not in match["parents"]
+            for stored in [resource.get("outputs", {}).get(RECORD_OUTPUT)]
+        }
 
     @cached_property
     def manifest(self) -> Manifest:
-        stored = (r.get("outputs", {}).get(RECORD_OUTPUT) for r in self.resources if r["type"].startswith("tenancy:"))
-        return {record.label: record for record in map(Record.model_validate, filter(None, stored))}
+        return {label: record for label, (_, record) in self.components.items() if record}
 
     @cached_property
     def table_columns(self) -> dict[str, dict[str, str]]:
@@ -69,10 +93,10 @@ class History:
     def grants(self) -> dict[tuple[str, str], dict[str, Any]]:
         """The outputs of each `Grants`, by securable type and name."""
         return {
-            (kind, grants[kind]): grants
-            for grants in self.outputs_of("Grants")
+            (kind, name): grants
+            for name, grants in self._ours.get("Grants", ())
             for kind in ("catalog", "schema", "table")
-            if grants.get(kind)
+            if grants.get(kind) == name
         }
 
     @property
@@ -84,6 +108,13 @@ class History:
         """Who was last declared in each group."""
         return {name: unpack(packed) for r in self.outputs_of("Revocations") for name, packed in r["groups"].items()}
 
+    def mapping_rows_beyond(self, declared: Mapping[str, Iterable[tuple[Any, ...]]]) -> Iterator[dict[str, Any]]:
+        """Each mapping table's resource, with only those of its rows that are not `declared` any more."""
+        for table in self.outputs_of("MappingRows"):
+            if leaving := set(map(tuple, unpack(table["rows"]))).difference(declared.get(table["full_name"], ())):
+                known = {key: value for key, value in table.items() if not key.startswith("__")}
+                yield known | {"rows": pack(sorted(leaving))}
+
     @cached_property
     def group_ids(self) -> dict[str, str]:
         """Of the groups whose members are in place."""
@@ -91,7 +122,7 @@ class History:
 
     @property
     def exports(self) -> dict[str, Any]:
-        return next(self.outputs_of("Stack"), {})
+        return next((r.get("outputs", {}) for r in self.resources.values() if r["type"] == "pulumi:pulumi:Stack"), {})
 
     @cached_property
     def workspace_urls(self) -> dict[str, str]:
@@ -106,9 +137,8 @@ class History:
         return next(str(found["arn"]) for found in self.outputs_of("Key") if found["name"] == alias)
 
 
-async def _resources(stack: str, engine: pulumi.ProviderResource | None = None) -> tuple[dict[str, Any], ...]:
-    by_urn = await _ask("readStackResourceOutputs", {"stackName": _qualified(stack)}, engine)
-    return tuple(by_urn.values())
+async def _resources(stack: str, engine: pulumi.ProviderResource | None = None) -> dict[str, dict[str, Any]]:
+    return await _ask("readStackResourceOutputs", {"stackName": _qualified(stack)}, engine)
 
 
 def _qualified(stack: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from tenancy.isolation.handwritten.resource import HandWritten, NotKnownYet
+from tenancy.isolation.handwritten.resource import HandWritten, NotKnownYet, workspace_stand_in
 from tenancy.model.fields import PLACEHOLDER
 from tenancy.model.outputs import stack_outputs
 from tenancy.model.people import service_principal_member
@@ -21,7 +21,8 @@ def stand_in_outputs(stack: StackPlan) -> dict[str, Any]:
     for plan in (part for component in stack.components for part in component.with_parts):
         if workspace := plan.workspace:
             given = None if workspace.existing_id == PLACEHOLDER else workspace.existing_id
-            workspaces[workspace.name] = {"workspace_id": given or workspace.name, "warehouse_id": workspace.name}
+            id_ = given or workspace_stand_in(workspace.name)
+            workspaces[workspace.name] = {"workspace_id": id_, "warehouse_id": workspace.name}
         if principal := plan.service_principal:
             principals[principal.name] = service_principal_member(principal.name)
     return stack_outputs(stack, workspaces, principals)

@@ -32,11 +32,10 @@ from tenancy.isolation.handwritten import declared_estate, judge
 from tenancy.isolation.handwritten.resource import HandWritten, Inputs, issued
 from tenancy.isolation.ownership import Ownership
 from tenancy.model.cells import cells_of, stack_name
-from tenancy.model.fields import PLACEHOLDER
 from tenancy.model.plan import ProjectPlan
 from tenancy.model.planning import plan_project
 from tenancy.model.problems import Problem, Refused, suggest
-from tenancy.model.settings import NAMESPACE, Project, read_stack_files, stack_file, stack_files_folder
+from tenancy.model.settings import ACCOUNT_STACK, NAMESPACE, Project, read_stack_files, stack_file, stack_files_folder
 
 _DEPLOYERS = ("deployers", "aws_deployers")
 
@@ -46,10 +45,8 @@ class Run:
     """The program, run once as one stack."""
 
     written: list[HandWritten]
-    registered: Mapping[tuple[str, str], str]
-    """The inputs of every resource that it made itself, of any provider, by type and name."""
-    looked_up: bool
-    """It called a provider's function, whose real answer is not known here."""
+    registered: frozenset[tuple[str, str]]
+    """The type and name of every resource that it made itself, of any provider."""
     varies: bool
     """It asked which stack or cell it was running as."""
 
@@ -58,8 +55,8 @@ class Run:
 class ReadProgram:
     stack: str
     plan: ProjectPlan
-    runs: Mapping[str | None, Run]
-    """By cell. None is the base stack."""
+    runs: Mapping[str, Run]
+    """By stack: the environment's own, and the account stack if the program can run as that."""
 
     @property
     def written(self) -> list[HandWritten]:
@@ -131,27 +128,34 @@ def read_program(folder: Path, stack: str, *, deployed: bool = False) -> ReadPro
     def plan_only(env: Environment) -> Outputs:
         environments.append(env)
         env.gate.open_if(lambda written: None)
-        return stand_ins() if env.outputs_in_use or not env.project.cell else {}
+        return stand_ins() if env.outputs_in_use or len(environments) == 1 else {}
 
-    def run_as(cell: str | None) -> Run:
+    def run_as(name: str) -> Run:
         engine, before, context = _StandIns(), len(environments), contextvars.Context()
         context.run(finish.set, plan_only)
-        context.run(lambda: asyncio.run(_run(folder, stack_name(stack, cell), engine)))
+        context.run(lambda: asyncio.run(_run(folder, name, engine)))
         if (blocks := len(environments) - before) != 1:
             what = f"the program has {blocks} `with Environment.from_stack()` blocks for stack {stack}"
             raise Refused([Problem("__main__.py", what, "Declare everything in one.")])
         env = environments[-1]
-        return Run(
-            env.gate.tracer.plain(), engine.registered, engine.looked_up, env.asked_for_cell or engine.asked_for_stack
-        )
+        return Run(env.gate.tracer.plain(), frozenset(engine.registered), env.asked_for_cell or engine.asked_for_stack)
 
-    base = run_as(None)
-    plan = make_plan()
-    runs: dict[str | None, Run] = {None: base}
+    base = run_as(stack)
+    plan, runs = make_plan(), {stack: base}
+
+    def run_if_different(name: str) -> Run:
+        has_own_config = name != ACCOUNT_STACK and _config(folder, name)
+        return run_as(name) if base.varies or has_own_config else replace(base, written=[])
+
     # What the program writes under `if env.is_home(tenant)` shows only when it runs as that tenant's cell.
-    for cell in cells_of(plan.stacks[stack]):
-        differs = base.varies or bool(_config(folder, stack_name(stack, cell)))
-        runs[cell] = run_as(cell) if differs else replace(base, written=[])
+    for name in (stack_name(stack, cell) for cell in cells_of(plan.stacks[stack])):
+        runs[name] = run_if_different(name)
+    if stack != ACCOUNT_STACK and ACCOUNT_STACK in stacks:
+        # Many programs are never run as the account stack, and need not be able to.
+        with suppress(Refused):
+            account, everywhere = run_if_different(ACCOUNT_STACK), {(each.kind, each.name) for each in base.written}
+            only_there = [each for each in account.written if (each.kind, each.name) not in everywhere]
+            runs[ACCOUNT_STACK] = replace(account, written=only_there)
     read = ReadProgram(stack, plan, runs)
     contested = list(contested_grants(plan.stacks[stack], read.written))
     if contested and read.analysis.verdict != "violation":
@@ -173,22 +177,20 @@ class _StandIns(pulumi.runtime.Mocks):
     """Answers for the engine: a resource has the inputs that it was given, and stand-ins for its IDs."""
 
     def __init__(self) -> None:
-        self.registered: dict[tuple[str, str], str] = {}
-        self.looked_up = self.asked_for_stack = False
+        self.registered: set[tuple[str, str]] = set()
+        self.asked_for_stack = False
 
     def get_stack(self) -> str:
         self.asked_for_stack = True
         return settings.get_stack()
 
     def new_resource(self, args: MockResourceArgs) -> tuple[str, dict[str, Any]]:
-        self.looked_up |= bool(args.resource_id)
         if args.custom:
-            self.registered[args.typ, args.name] = json.dumps(args.inputs, sort_keys=True, default=repr)
+            self.registered.add((args.typ, args.name))
         outputs = _with_stand_ins(args.typ.rpartition(":")[2], args.inputs)
         return args.resource_id or outputs.get("id") or args.name, outputs
 
     def call(self, args: MockCallArgs) -> tuple[dict[str, Any], list[tuple[str, str]]]:
-        self.looked_up = True
         return _with_stand_ins(args.token.rpartition(":get")[2], args.args), []
 
 
@@ -205,7 +207,9 @@ async def _run(folder: Path, stack: str, engine: _StandIns) -> None:
     settings.SETTINGS.outputs.clear()
     settings.set_root_resource(None)  # type: ignore[arg-type]
     pulumi.runtime.set_mocks(engine, name, stack, preview=False, organization="organization")
-    pulumi.runtime.set_all_config(dict(_as_engine_config(name, {**(project.get("config") or {}), **config})))
+    own = read_stack_files(stack_files_folder(folder)).get(stack, {})
+    ours = {NAMESPACE + key: value if isinstance(value, str) else json.dumps(value) for key, value in own.items()}
+    pulumi.runtime.set_all_config(ours | dict(_own_config(name, {**(project.get("config") or {}), **config})))
     try:
         with _inside(main if main.is_dir() else main.parent), patch.object(pulumi, "get_stack", engine.get_stack):
             runpy.run_path(str(main), run_name="__main__")
@@ -230,10 +234,12 @@ def _read_yaml(path: Path) -> dict[str, Any]:
         raise Refused([Problem(path.name, f"it cannot be read ({error})", "Run this in a project's folder.")]) from None
 
 
-def _as_engine_config(project: str, config: dict[str, Any]) -> Iterator[tuple[str, str]]:
+def _own_config(project: str, config: dict[str, Any]) -> Iterator[tuple[str, str]]:
     for key, value in config.items():
+        if key.startswith(NAMESPACE):
+            continue
         if isinstance(value, dict) and "secure" in value:
-            value = PLACEHOLDER if key.startswith(NAMESPACE) else "secret"
+            value = "secret"
         elif isinstance(value, dict) and value.keys() & {"value", "default"}:
             value = value.get("value", value.get("default"))
         yield key if ":" in key else f"{project}:{key}", value if isinstance(value, str) else json.dumps(value)

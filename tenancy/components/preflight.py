@@ -1,6 +1,6 @@
 """Read-only looks at the real accounts, for mistakes that would otherwise surface halfway through an update."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import cache
 
 import pulumi
@@ -59,11 +59,13 @@ def _may_be_among(caller: str, members: tuple[str, ...]) -> bool:
     return caller in members or any(split_member(member)[0] == "group" for member in members)
 
 
-def account_problems(stack: StackPlan, history: History, account: History) -> Iterator[Problem]:
+def account_problems(
+    stack: StackPlan, history: History, account: History, groups_by_hand: Container[str]
+) -> Iterator[Problem]:
     directory = Directory(stack.settings.databricks_account_id)
     api = databricks.account(stack.settings.databricks_account_id)
     metastores = {found["metastore_id"]: found for found in api.get("/metastores").get("metastores", ())}
-    yield from _directory_problems(stack, history, directory)
+    yield from _directory_problems(stack, history, directory, groups_by_hand)
     yield from _metastore_quota_problems(stack, history, metastores)
     for plan in stack.components:
         if plan.label in history.manifest:
@@ -80,7 +82,9 @@ def account_problems(stack: StackPlan, history: History, account: History) -> It
                 )
 
 
-def _directory_problems(stack: StackPlan, history: History, directory: Directory) -> Iterator[Problem]:
+def _directory_problems(
+    stack: StackPlan, history: History, directory: Directory, groups_by_hand: Container[str]
+) -> Iterator[Problem]:
     own = {group.name: plan for plan in stack.components for group in plan.groups}
     new = own.keys() - {group["displayName"] for group in history.outputs_of("Group")}
     for name in sorted(directory.ids("group", new)):
@@ -92,7 +96,8 @@ def _directory_problems(stack: StackPlan, history: History, directory: Directory
     named: dict[str, dict[str, str]] = {"group": {}, "application": {}, "user": {}}
     for plan in stack.components:
         for kind, name in (split_member(member) for group in plan.groups for member in group.members):
-            if kind in named and name not in own and not (kind == "user" and stack.settings.create_people):
+            is_created = stack.settings.create_people if kind == "user" else name in own or name in groups_by_hand
+            if kind in named and not is_created:
                 named[kind][name] = plan.where
     for asked, places in named.items():
         for name in sorted(places.keys() - directory.ids(asked, places).keys()):

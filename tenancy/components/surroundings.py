@@ -9,6 +9,7 @@ import pulumi
 from tenancy.clients.directory import Directory
 from tenancy.components.history import History
 from tenancy.model import cells, manifest
+from tenancy.model.fields import is_id
 from tenancy.model.people import split_member
 from tenancy.model.plan import ProjectPlan, StackPlan
 from tenancy.model.problems import Problem
@@ -47,8 +48,15 @@ class Surroundings:
         """A cell is remembered once it is empty, because its stack may still hold what is to be deleted."""
         return sorted({*cells.cells_of(self.split.whole), *self.base.cells})
 
+    @property
+    def environments(self) -> list[str]:
+        """Also those whose stack file is gone or not checked out: they may still use the account stack's buckets."""
+        remembered = (name for record in self.history.manifest.values() for name in record.environments)
+        return sorted({*self.plan.stacks, *remembered} - {ACCOUNT_STACK})
+
     def refusals(self) -> Iterator[Problem]:
         yield from manifest.refused_changes(self.stack, self.history.manifest, self.plan.invalid, self.split.whole)
+        yield from self._half_made()
         yield from manifest.refused_column_changes(self.stack, self.history.table_columns)
         yield from manifest.missing_from_account(self.stack, self.account.manifest)
         if self.environment == ACCOUNT_STACK:
@@ -72,6 +80,18 @@ class Surroundings:
                 leaving |= cells.leavers(whole, theirs)
         return leaving
 
+    def _half_made(self) -> Iterator[Problem]:
+        """What a failed update left has no record, but it is protected, and may hold data."""
+        declared = {plan.label for plan in (*self.split.whole.components, *self.stack.components)}
+        for label, (_, record) in self.history.components.items():
+            name = label.partition("'")[2][:-2]
+            if not record and label not in declared and is_id(name) and name not in self.plan.invalid:
+                yield Problem(
+                    f"{label} in {cells.stack_name(self.environment, self.cell)}",
+                    "a failed update left part of it behind",
+                    'Put it back with status="purging", run `pulumi up`, even if that fails again, and then remove it.',
+                )
+
     def _known_newcomers(self) -> set[str]:
         """New to a group here, but not to the account: only they can be in another cell's group."""
         arriving = {
@@ -93,7 +113,7 @@ class Surroundings:
         return dict(zip(self.base.cells, History.of_each(stacks), strict=True))
 
     def _all_manifests(self) -> Iterator[tuple[str, manifest.Manifest]]:
-        for environment in self.plan.stacks.keys() - {ACCOUNT_STACK}:
+        for environment in self.environments:
             base = History.of(environment)
             yield environment, base.manifest
             names = [cells.stack_name(environment, cell) for cell in base.cells]

@@ -36,6 +36,11 @@ class Tracer:
         self._index()
         return [HandWritten(w.kind, w.name, w.where, Inputs(self._value(w.props))) for w in self.written]
 
+    def groups(self) -> dict[str, pulumi.Output[str]]:
+        """The IDs of the groups that the program makes by hand, by name."""
+        named = ((each.props.get("display_name"), each.resource) for each in self.written if each.kind == "Group")
+        return {name: vars(group)["id"] for name, group in named if isinstance(name, str)}
+
     def unresolved(self, written: Written) -> list[asyncio.Future[Any]]:
         self._index()
         pending: list[asyncio.Future[Any]] = []

@@ -42,7 +42,8 @@ def analyse(estate: Estate, ownership: Ownership, deployed: Collection[str] | No
         *storage.findings(),
         *coverage.unverified(survey, deployed),
     ]
-    findings = sorted(dict.fromkeys([*leaks.findings(), *flaws]), key=lambda f: (_ORDER[f.severity], bool(f.barrier)))
+    # A flaw, such as a missing filter, comes before the leaks that it causes.
+    findings = sorted(dict.fromkeys([*flaws, *leaks.findings()]), key=lambda f: (_ORDER[f.severity], bool(f.barrier)))
     tenants: dict[str, list[str]] = {environment.name: [] for environment in ownership.of_kind("environment")}
     for tenant in ownership.of_kind("tenant"):
         tenants[tenant.environment].append(tenant.name)

@@ -8,6 +8,7 @@ from tenancy.isolation.estate import Credential, Estate, Function, Held, Locatio
 from tenancy.isolation.holdings import Holdings
 from tenancy.isolation.ownership import Ownership
 from tenancy.isolation.reach import Reach, spoken
+from tenancy.model.names import MIGRATION_HISTORY
 from tenancy.model.plan import Attachment
 
 Change = Literal["extra", "missing", "changed"]
@@ -54,7 +55,8 @@ class _Comparison:
         for ref, found in self._live.securables.items():
             holder = self._holdings.holder(ref)
             if holder and ref not in self._planned.securables and self._concerns(holder.environment):
-                if ref.kind in ("catalog", "schema") or holder.kind == "row_pool":
+                is_history = ref.kind == "function" and f".{MIGRATION_HISTORY}" in ref.name
+                if ref.kind in ("catalog", "schema") or (holder.kind == "row_pool" and not is_history):
                     yield Difference("extra", str(ref), "")
                 yield from _compare_sets(ref, "grant", [], _entries(found.grants))
 
@@ -117,7 +119,8 @@ class _Comparison:
             yield from _compare(ref, "owner", spoken(planned.owner), live.owner and spoken(live.owner))
         if ref.kind == "metastore":
             # Other stacks and teams grant on the same metastore.
-            ours = {name: held for name, held in planned.grants.items() if self._concerns(self._ownership.groups[name])}
+            groups = self._ownership.groups
+            ours = {name: held for name, held in planned.grants.items() if self._concerns(groups.get(name))}
             theirs = live.grants.keys() - ours.keys()
             yield from _compare_sets(ref, "grant", _entries(ours), _entries(live.grants, theirs))
             return

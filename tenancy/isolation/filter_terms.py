@@ -17,6 +17,8 @@ _EVERYONE = "account users"
 # Databricks reads these differently from our parser: a variable, and two ways to move the end of a line comment.
 _AMBIGUOUS = re.compile(r"\$\{|\\\n|\r(?!\n)")
 
+_LONGEST_LIST = 16
+
 
 class Unreadable(Exception):
     """Its text completes the sentence "The filter ..."."""
@@ -108,7 +110,8 @@ class Reader:
                 return self.terms(node.this)
             case exp.EQ():
                 return self._equal(self.names.value(node.this), node.expression, node)
-            case exp.In() if _has_only(node, "this", "expressions"):
+            # A long list is left opaque: it can then only narrow, and does not multiply the alternatives.
+            case exp.In() if _has_only(node, "this", "expressions") and len(node.expressions) <= _LONGEST_LIST:
                 return _any_of(self._equal(self.names.value(node.this), item, node) for item in node.expressions)
             case exp.In() if _has_only(node, "this", "query") and _has_only(node.args["query"], "this"):
                 return self._lookup(node, node.args["query"].this)

@@ -25,7 +25,7 @@ from tenancy.isolation.iam import Bucket, IamRole
 from tenancy.isolation.ownership import Ownership
 from tenancy.isolation.planned_ownership import Spelling, planned_ownership
 from tenancy.isolation.references import may_refer
-from tenancy.model import policies, sql
+from tenancy.model import names, policies, sql
 from tenancy.model.people import group_member, service_principal_member
 from tenancy.model.plan import (
     BucketPlan,
@@ -33,12 +33,11 @@ from tenancy.model.plan import (
     Grants,
     MappingRow,
     ProjectPlan,
-    SharePlan,
     StackPlan,
     StoragePlan,
-    WorkloadsPlan,
     WorkspacePlan,
 )
+from tenancy.model.plan_services import SharePlan, WorkloadsPlan
 
 
 @dataclass(frozen=True)
@@ -185,7 +184,9 @@ class _Stack:
                 created.mapping_rows = [self._mapping_row(row) for row in plan.pool.mapping_rows]
         for view in plan.views:
             created = add(Table(ref("table", view.full_name), owner, _held(view.grants), form="view"))
-            created.definition = view.query
+            workloads = service_principal_member(names.workload_principal(plan.name, self._stack.stack))
+            ids = {"service_principal": self._spelling.member(workloads), "workspace_id": home.id}
+            created.definition = sql.bind(view.query, ids)
             # Only a user's own SQL, in a filter or mask, can make it read anything else.
             if not may_refer(view.query.replace(f"FROM {sql.full_name(view.source)}", "", 1)):
                 created.dependencies = (ref("table", view.source),)

@@ -7,16 +7,8 @@ from tenancy.isolation.ownership import Agreement, Crossing, Folder, Ownership, 
 from tenancy.model import names
 from tenancy.model.fields import PLACEHOLDER
 from tenancy.model.people import group_member, service_principal_member
-from tenancy.model.plan import (
-    AgreementPlan,
-    ComponentPlan,
-    MetastorePlan,
-    PoolPlan,
-    ProjectPlan,
-    StackPlan,
-    TenantPlan,
-    WorkspacePlan,
-)
+from tenancy.model.plan import ComponentPlan, MetastorePlan, PoolPlan, ProjectPlan, StackPlan, TenantPlan, WorkspacePlan
+from tenancy.model.plan_services import AgreementPlan
 from tenancy.model.settings import ACCOUNT_STACK
 
 _KINDS: dict[str, PartyKind] = {
@@ -135,7 +127,8 @@ class _Environment:
             self._empty_groups[service_principal_member(plan.service_principal.name)] = empty
         if tenant.pool:
             party.pool = self._ownership.parties[tenant.pool, self._name]
-            self._ownership.holdings |= {schema.full_name: party for schema in plan.schemas}
+            schemas = (schema.full_name for part in plan.with_parts for schema in part.schemas)
+            self._ownership.holdings |= {name: party for name in schemas if name.startswith(f"{tenant.catalog}.")}
         if tenant.pool in self._pools and tenant.key is not None:
             party.groups += self._key_groups(self._pools[tenant.pool], tenant.key)
         for agreement in plan.agreements:

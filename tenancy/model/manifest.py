@@ -37,7 +37,8 @@ class Record(BaseModel):
     """What it needs of the account stack's `holds`."""
     aws_deployers: list[str] = []
     cells: list[str] = []
-    """It and `aws_deployers` are kept in the record of the environment itself."""
+    environments: list[str] = []
+    """These three are kept in the record of the environment, or the account, itself."""
 
     def roster_statuses(self) -> dict[str, Status]:
         return dict(unpack(self.roster or []))
@@ -255,5 +256,5 @@ def still_used(account: StackPlan, deployed: Manifest, environments: Mapping[str
     for environment, manifest in environments.items():
         for record in manifest.values():
             for name in leaving.intersection(record.uses):
-                fix = f"Purge it from {environment} first; {ACCOUNT_GOES_LAST}."
+                fix = f"Purge it from {environment} first, in a change that adds nothing here; {ACCOUNT_GOES_LAST}."
                 yield Problem(f"{record.label} in {environment}", f"it still uses the {name}", fix)

@@ -16,6 +16,8 @@ Role = Literal["readers", "writers", "access", "maintenance", "publishers"]
 GOVERNANCE_SCHEMA = "governance"
 REFERENCE_SCHEMA = "reference"
 MAPPING_TABLE = "tenant_members"
+MIGRATION_HISTORY = "tenancy_migrations_"
+"""Starts the name of the function that holds a target's history."""
 LANDING = "landing"
 MANAGED_FOLDER = "managed"
 RESERVED_SCHEMAS = frozenset({GOVERNANCE_SCHEMA, LANDING, MANAGED_FOLDER, "default", "information_schema"})
@@ -122,6 +124,14 @@ def share(tenant: str, environment: str) -> str:
 
 def recipient(metastore: str) -> str:
     return f"central_{metastore}"
+
+
+def activity_schema(tenant: str) -> str:
+    return f"{tenant}__activity"
+
+
+def budget_policy(tenant: str, environment: str) -> str:
+    return f"tenant_{tenant}_{environment}_budget"
 
 
 def loader_principal(pool: str, environment: str) -> str:

@@ -53,7 +53,7 @@ def split_member(member: str) -> tuple[MemberKind, str]:
 
 
 def parse_member(value: object) -> str:
-    if isinstance(value, Group):
+    if isinstance(value, Group) and isinstance(value.name, str):
         value = group_member(value.name)
     text = value.strip() if isinstance(value, str) else ""
     if text.lower().startswith("group:"):

@@ -8,13 +8,24 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal
 
-from tenancy.model import names
 from tenancy.model.fields import Status
+from tenancy.model.people import split_member
+from tenancy.model.plan_services import (
+    AgreementPlan,
+    BudgetPolicyPlan,
+    ClusterPolicyPlan,
+    CopyPlan,
+    LogDeliveryPlan,
+    SharePlan,
+    WarehousePlan,
+    WorkloadsPlan,
+)
 from tenancy.model.problems import Problem
 from tenancy.model.settings import ClassicWorkspace, Settings
 
 Kind = Literal[
     "Account",
+    "AuditLogs",
     "Environment",
     "Cell",
     "CentralAnalytics",
@@ -71,22 +82,6 @@ class WorkspacePlan:
     """Granted on the metastore to the admin group, through the first workspace on that metastore."""
     warehouse_size: str | None = None
     """By default, that of the settings."""
-
-
-@dataclass(frozen=True)
-class WarehousePlan:
-    """A tenant's own warehouse in a workspace that it shares."""
-
-    name: str
-    size: str
-    users: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class ClusterPolicyPlan:
-    name: str
-    definition: str
-    users: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -216,6 +211,12 @@ class MappingRow:
     member: str
     active: bool
 
+    @property
+    def values(self) -> tuple[str, str, bool, bool]:
+        """In the order of the mapping table's columns."""
+        kind, name = split_member(self.member)
+        return self.key, name, kind == "group", self.active
+
 
 @dataclass(frozen=True)
 class RosterTenant:
@@ -232,6 +233,7 @@ class PoolPlan:
     key_column: str
     key_type: str
     key_group_prefix: str
+    group_keys: tuple[str, ...]
     maintenance_group: str
     mapping_table: str | None
     mapping_rows: tuple[MappingRow, ...]
@@ -268,97 +270,6 @@ class CrossingPlan:
     reason: str
     expires: date | None
     expired: bool
-
-
-@dataclass(frozen=True)
-class SourceFile:
-    name: str
-    text: str
-
-    @property
-    def is_sql(self) -> bool:
-        return self.name.endswith(".sql")
-
-
-@dataclass(frozen=True)
-class TaskPlan:
-    """Runs either a file or a pipeline, once the task `after` has succeeded."""
-
-    key: str
-    after: str | None = None
-    file: SourceFile | None = None
-    pipeline: str | None = None
-
-
-@dataclass(frozen=True)
-class JobPlan:
-    name: str
-    tasks: tuple[TaskPlan, ...]
-    schedule: str | None
-    paused: bool = False
-
-
-@dataclass(frozen=True)
-class PipelinePlan:
-    name: str
-    sources: tuple[SourceFile, ...]
-    schema: str
-    purging: bool
-
-
-@dataclass(frozen=True)
-class WorkloadsPlan:
-    """What one service principal runs in the component's home workspace, from a folder that only it can read."""
-
-    prefix: str
-    run_as: str
-    parameters: Mapping[str, str]
-    jobs: tuple[JobPlan, ...]
-    pipelines: tuple[PipelinePlan, ...] = ()
-    operators: str | None = None
-    """The group that may start them and see their runs."""
-
-    @property
-    def folder(self) -> str:
-        return names.workloads_folder(self.prefix)
-
-    def name_of(self, workload: JobPlan | PipelinePlan) -> str:
-        return names.workload(self.prefix, workload.name)
-
-
-@dataclass(frozen=True)
-class AgreementPlan:
-    """`publisher` copies `columns` of the table `source` to `copy`, reading them through `view`."""
-
-    reference: str
-    expires: date
-    expired: bool
-    source: str
-    view: str
-    copy: str
-    columns: tuple[str, ...]
-    publisher: str
-    share: str | None
-    recipient: str | None
-
-
-@dataclass(frozen=True)
-class CopyPlan:
-    full_name: str
-    source: str
-    columns: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class SharePlan:
-    """Views from another metastore, as an isolated catalog called `name` with these `grants`."""
-
-    name: str
-    source_workspace: str
-    views: tuple[str, ...]
-    recipient: str
-    recipient_owner: str
-    grants: Grants
 
 
 @dataclass(frozen=True)
@@ -400,6 +311,10 @@ class ComponentPlan:
     """Expired ones too, of which nothing is built."""
     share: SharePlan | None = None
     copies: tuple[CopyPlan, ...] = ()
+    log_delivery: LogDeliveryPlan | None = None
+    system_tables: bool = False
+    """Enables them in its home's metastore, for the admins to read."""
+    budget_policy: BudgetPolicyPlan | None = None
     parts: tuple["ComponentPlan", ...] = ()
     """More of its objects, each lot with a home of its own. They derive from its data, and may go at any time."""
 

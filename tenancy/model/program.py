@@ -67,7 +67,9 @@ def _is_roster_per_stack(key: str, value: Mapping[Any, Any]) -> bool:
         rows = isinstance(item, list | tuple) and any(isinstance(row, list | tuple) for row in item)
         return rows or isinstance(item, Mapping | PathLike) or (isinstance(item, str) and item.lower().endswith(".csv"))
 
-    return key == "roster" and any(map(is_roster, value.values()))
+    return key == "roster" and (
+        any(map(is_roster, value.values())) or (bool(value) and value.keys() <= USUAL_ENVIRONMENTS)
+    )
 
 
 @dataclass(frozen=True)
@@ -113,9 +115,12 @@ class Program:
         known = USUAL_ENVIRONMENTS.union(environments)
         for declared in self.declared:
             named = [*declared.by_environment(), ("environments", declared.arguments.get("environments") or ())]
+            if isinstance(declared.arguments.get("environments"), Mapping):
+                yield Problem(f"{declared.where}, environments", "it is a mapping", "Write a list: ['dev', 'prod'].")
+                continue
             for key, value in named:
                 for name in value if isinstance(value, Mapping) else as_tuple(value):
-                    if name not in known:
+                    if not isinstance(name, str) or name not in known:
                         what = f"{name!r} is not an environment"
                         yield Problem(f"{declared.where}, {key}", what, suggest(str(name), known))
 

@@ -8,9 +8,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from itertools import islice
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any, get_args
+from uuid import UUID
 
 from tenancy.model.fields import Status
 from tenancy.model.people import People, parse_members
@@ -44,8 +46,8 @@ def check_key_type(key_type: str) -> str:
 
 def parse_key(value: object, key_type: str) -> str:
     """The key as text: exactly the value in the table, or its decimal digits."""
-    text = str(value)
-    if isinstance(value, bool | float) or value is None or not text or text != text.strip() or not text.isprintable():
+    text = str(value) if isinstance(value, str | Integral | UUID) and not isinstance(value, bool) else ""
+    if not text or text != text.strip() or not text.isprintable():
         raise Invalid(f"{value!r} cannot be a tenant key", "Use printable text without outer spaces, or an integer.")
     if bits := KEY_BITS.get(key_type):
         if not re.fullmatch(r"0|-?[1-9][0-9]{0,19}", text) or not -(2 ** (bits - 1)) <= int(text) < 2 ** (bits - 1):

@@ -29,6 +29,7 @@ from tenancy.model.vocabulary import PUBLISHED_QUOTAS
 ACCOUNT_STACK = "account"
 NAMESPACE = "tenancy:"
 _UNKNOWN = {"region": "us-east-1"} | dict.fromkeys(["databricksAccountId", "awsAccountId", "bucketPrefix"], PLACEHOLDER)
+_MAY_BE_PLACEHOLDERS = ("databricksAccountId", "awsAccountId", "bucketPrefix", "metastoreId", "workspaceId")
 
 
 def _or_placeholder(check: Callable[[str], str]) -> AfterValidator:
@@ -144,23 +145,27 @@ def stack_files_folder(project_folder: Path) -> Path:
 
 def read_stack_files(folder: Path) -> dict[str, dict[str, Any]]:
     """The `tenancy:` keys of each stack that has some, without the namespace. Cells have none of their own."""
-    stacks = {}
-    for path in sorted(folder.glob(stack_file("*"))):
-        try:
-            # BaseLoader keeps scalars as text: an account ID with a leading zero is not an octal number.
-            document = yaml.load(path.read_bytes(), yaml.BaseLoader) or {}
-            keys = (document.get("config") or {}).items()
-        except (yaml.YAMLError, AttributeError) as error:
-            raise Refused([Problem(path.name, f"it is not a stack file ({error})", "Correct its YAML.")]) from None
-        values = {
-            key.removeprefix(NAMESPACE): value
-            for key, value in keys
-            if key.startswith(NAMESPACE) and not (isinstance(value, dict) and "secure" in value)
-        }
-        stack = path.name.removeprefix("Pulumi.").removesuffix(".yaml")
-        if values and "." not in stack:
-            stacks[stack] = values
-    return stacks
+    project = folder / "Pulumi.yaml"
+    defaults = _read_settings(project) if project.exists() else {}
+    paths = {path.name.removeprefix("Pulumi.").removesuffix(".yaml"): path for path in folder.glob(stack_file("*"))}
+    stacks = {stack: defaults | _read_settings(paths[stack]) for stack in sorted(paths) if "." not in stack}
+    return {stack: values for stack, values in stacks.items() if values}
+
+
+def _read_settings(path: Path) -> dict[str, Any]:
+    try:
+        # BaseLoader keeps scalars as text: an account ID with a leading zero is not an octal number.
+        document = yaml.load(path.read_bytes(), yaml.BaseLoader) or {}
+        config = {key: value for key, value in (document.get("config") or {}).items() if key.startswith(NAMESPACE)}
+    except (yaml.YAMLError, AttributeError) as error:
+        raise Refused([Problem(path.name, f"it is not a Pulumi file ({error})", "Correct its YAML.")]) from None
+    values = {}
+    for key, value in ((key.removeprefix(NAMESPACE), value) for key, value in config.items()):
+        if not (isinstance(value, dict) and "secure" in value):
+            values[key] = value["value"] if isinstance(value, dict) and value.keys() == {"value"} else value
+        elif key in _MAY_BE_PLACEHOLDERS:
+            values[key] = PLACEHOLDER
+    return values
 
 
 def unconfigured_project(name: str, stack: str) -> Project:
@@ -176,8 +181,9 @@ def load_project(name: str, stack: str, stacks: Mapping[str, Mapping[str, Any]])
             what = f"it is a cell of {environment!r}, which is not an environment with a stack file"
             raise Refused([Problem(f"stack {stack}", what, "Name a cell's stack like 'prod.b'.")])
         # A value that is a secret in the environment's file can be read only if it is set for the cell again.
-        environments = {other: own for other, own in stacks.items() if other != stack}
-        environments[environment] = {**stacks.get(stack, {}), **stacks[environment]}
+        environments = {other: values for other, values in stacks.items() if other != stack}
+        own, inherited = stacks.get(stack, {}), stacks[environment]
+        environments[environment] = {k: own.get(k, v) if v == PLACEHOLDER else v for k, v in inherited.items()}
         return replace(load_project(name, environment, environments), cell=cell)
     keys = [to_camel(field) for section in (Settings, Quotas, ClassicWorkspace) for field in section.model_fields]
     problems: list[Problem] = []

@@ -5,7 +5,15 @@ from dataclasses import KW_ONLY, field
 from datetime import date
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, NonNegativeInt, PlainValidator, PositiveInt, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PlainValidator,
+    PositiveInt,
+    model_validator,
+)
 
 from tenancy.model import names
 from tenancy.model.declaration import declaration
@@ -28,6 +36,12 @@ def _check_layer(name: str) -> str:
     return name
 
 
+def _ordered(layers: object) -> object:
+    if isinstance(layers, set | frozenset):
+        raise Invalid("a set has no order, and readers read the last layer", "Write a list: ['raw', 'gold'].")
+    return layers
+
+
 def _check_layers(layers: tuple[str, ...]) -> tuple[str, ...]:
     if not layers or len(set(layers)) < len(layers):
         raise Invalid(f"{list(layers)} is empty or repeats a layer", "List each layer once, such as ['raw', 'gold'].")
@@ -48,7 +62,9 @@ def _parse_isolation(value: object) -> object:
     raise Invalid(f"{value!r} is not a boundary", "Give 'catalog', OwnMetastore(...), a SchemaPool or a RowPool.")
 
 
-Layers = Annotated[Many[Annotated[str, AfterValidator(_check_layer)]], AfterValidator(_check_layers)]
+Layers = Annotated[
+    Many[Annotated[str, AfterValidator(_check_layer)]], AfterValidator(_check_layers), BeforeValidator(_ordered)
+]
 
 
 @declaration
@@ -95,6 +111,14 @@ class Spec:
 @declaration
 class TenantStorageSpec(Spec):
     pass
+
+
+@declaration
+class AuditLogsSpec(Spec):
+    _: KW_ONLY
+    storage: None = None
+    deliver: bool = True
+    reader_roles: Many[RoleArn] = ()
 
 
 @declaration

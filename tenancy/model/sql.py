@@ -1,7 +1,7 @@
 """The one place where text becomes Databricks SQL."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 
 from tenancy.model.problems import Invalid
@@ -29,6 +29,17 @@ def literal(value: Value) -> str:
     # Databricks escapes with a backslash. A doubled quote would end one string and start another.
     escaped = _UNSAFE_IN_STRING.sub(lambda m: "\\" + m[0] if m[0] in "'\\" else f"\\u{ord(m[0]):04X}", value)
     return f"'{escaped}'"
+
+
+def placeholder(name: str) -> str:
+    """Stands for an ID that is issued later. No literal can hold one, since `literal` escapes its opening."""
+    return f"${{{name}}}"
+
+
+def bind(text: str, ids: Mapping[str, str]) -> str:
+    for name, value in ids.items():
+        text = text.replace(placeholder(name), literal(value))
+    return text
 
 
 def is_member(group: str) -> str:

@@ -9,7 +9,7 @@ from pydantic import Field, PlainValidator
 
 from tenancy.model.declaration import declaration
 from tenancy.model.fields import Id, Many, Schedule, matching
-from tenancy.model.plan import SourceFile
+from tenancy.model.plan_services import SourceFile
 from tenancy.model.problems import Invalid
 
 _check_file_name = matching(

@@ -9,6 +9,7 @@ from tenancy.clients.directory import Directory
 from tenancy.model.packing import pack, unpack
 from tenancy.model.people import group_member, split_member
 from tenancy.providers.base import Inputs, Props, Provider
+from tenancy.providers.pool import MappingInputs, delete_rows
 
 
 class MembersInputs(Inputs):
@@ -76,11 +77,14 @@ class GroupMembersProvider(Provider[GroupMembersInputs]):
 
 
 class RevocationsInputs(MembersInputs):
+    mappings: str
+    """A digest of the pools' mapping rows, so that a change in them is a change here."""
     leavers: dict[str, list[str] | str]
+    leaving_rows: list[MappingInputs]
 
 
 class RevocationsProvider(Provider[RevocationsInputs]):
-    """Takes out of every group whoever is no longer declared in it, before anything else in the stack runs.
+    """Takes out of every group and mapping table whoever is no longer declared there, before anything else.
 
     It depends on nothing, so no unrelated failure keeps a leaver in, and a person who moves is never in two tenants.
     """
@@ -88,11 +92,16 @@ class RevocationsProvider(Provider[RevocationsInputs]):
     inputs = RevocationsInputs
     identity = ("account_id",)
     # Empty again on the next run, which must change nothing.
-    advisory = ("leavers",)
+    advisory = ("leavers", "leaving_rows")
 
     def apply(self, wanted: RevocationsInputs, before: RevocationsInputs | None) -> None:
-        if not (leavers := {group: unpack(members) for group, members in wanted.leavers.items()}):
-            return
+        if leavers := {group: unpack(members) for group, members in wanted.leavers.items()}:
+            self._leave_groups(wanted, leavers)
+        for table in wanted.leaving_rows:
+            if table.unity_catalog.find(f"/tables/{table.full_name}"):
+                delete_rows(table, table.declared)
+
+    def _leave_groups(self, wanted: RevocationsInputs, leavers: Mapping[str, list[str]]) -> None:
         directory = Directory(wanted.account_id)
         ids = _resolve(directory, set().union(*leavers.values()), {})
         for group, group_id in directory.ids("group", leavers).items():

@@ -20,6 +20,10 @@ class MappingInputs(SqlInputs):
     key_type: str
     rows: list[Mapped] | str
 
+    @property
+    def declared(self) -> set[Mapped]:
+        return set(map(tuple, unpack(self.rows)))
+
 
 class MappingRowsProvider(Provider[MappingInputs]):
     """Authoritative, and applies only the difference: removals first, so that a person who moves never sees both."""
@@ -28,18 +32,25 @@ class MappingRowsProvider(Provider[MappingInputs]):
     identity = ("full_name",)
 
     def apply(self, wanted: MappingInputs, before: MappingInputs | None) -> None:
-        declared = set(map(tuple, unpack(wanted.rows)))
-        live = _live_rows(wanted)
-        same_row = " AND ".join(f"t.{column} = s.{column}" for column in _COLUMNS)
-        insert = f"INSERT ({', '.join(_COLUMNS)}) VALUES ({', '.join(f's.{column}' for column in _COLUMNS)})"
-        for rows, action in ((live - declared, "MATCHED THEN DELETE"), (declared - live, f"NOT MATCHED THEN {insert}")):
-            for source in _sources(sorted(rows), wanted.key_type):
-                wanted.execute(f"MERGE INTO {wanted.quoted} AS t USING ({source}) AS s ON {same_row} WHEN {action}")
+        declared, live = wanted.declared, _live_rows(wanted)
+        delete_rows(wanted, live - declared)
+        values = ", ".join(f"s.{column}" for column in _COLUMNS)
+        _merge(wanted, declared - live, f"NOT MATCHED THEN INSERT ({', '.join(_COLUMNS)}) VALUES ({values})")
 
     def observe(self, wanted: MappingInputs, id_: str) -> Props | None:
         if not wanted.unity_catalog.find(f"/tables/{wanted.full_name}"):
             return None
         return {"rows": pack(sorted(_live_rows(wanted)))}
+
+
+def delete_rows(table: MappingInputs, rows: set[Mapped]) -> None:
+    _merge(table, rows, "MATCHED THEN DELETE")
+
+
+def _merge(table: MappingInputs, rows: set[Mapped], action: str) -> None:
+    same_row = " AND ".join(f"t.{column} = s.{column}" for column in _COLUMNS)
+    for source in _sources(sorted(rows), table.key_type):
+        table.execute(f"MERGE INTO {table.quoted} AS t USING ({source}) AS s ON {same_row} WHEN {action}")
 
 
 def _live_rows(inputs: MappingInputs) -> set[Mapped]:

@@ -92,7 +92,7 @@ class ProtectedTableProvider(Provider[TableInputs]):
             wanted.require_ours(info, "To protect a table that something else creates, declare it with existing=True.")
         live = LiveTable(info)
         _check(wanted, before, live)
-        for change in (*_protections(wanted, live), *_detachments(wanted, before, live)):
+        for change in (*_protections(wanted, live), *_detachments(wanted, live)):
             wanted.execute(f"{live.alter} {change}")
         if not wanted.existing:
             wanted.take_ownership(info, "TABLE")
@@ -102,14 +102,18 @@ class ProtectedTableProvider(Provider[TableInputs]):
             return None
         live = LiveTable(info)
 
-        def as_live(declared: Attached, attached: Attached | None) -> Json | None:
-            return (declared if declared.matches(attached) else attached).model_dump() if attached else None
+        def as_live(declared: Attached | None, attached: Attached | None) -> Json | None:
+            """One of ours that is not declared was left by a failed update, and its function is about to go."""
+            if attached is None or not (declared or _is_ours(attached)):
+                return None
+            return (declared if declared and declared.matches(attached) else attached).model_dump()
 
-        masks = (as_live(mask, live.masks.get(column)) for column, mask in wanted.mask_by_column.items())
+        declared_masks = wanted.mask_by_column
+        masks = (as_live(declared_masks.get(column), live.masks.get(column)) for column in declared_masks | live.masks)
         present = [name for name, _ in wanted.columns if name.lower() in live.types]
         return {
             "columns": [[name, sql.data_type(live.types[name.lower()])] for name in present],
-            "row_filter": wanted.row_filter and as_live(wanted.row_filter, live.row_filter),
+            "row_filter": as_live(wanted.row_filter, live.row_filter),
             "masks": [mask for mask in masks if mask],
             "owner": wanted.owner if wanted.existing else info["owner"],
         }
@@ -119,7 +123,7 @@ class ProtectedTableProvider(Provider[TableInputs]):
             return
         if deployed.existing:
             live, bare = LiveTable(info), deployed.model_copy(update={"row_filter": None, "masks": []})
-            for change in _detachments(bare, deployed, live):
+            for change in _detachments(bare, live):
                 deployed.execute(f"{live.alter} {change}")
         elif deployed.purge:
             deployed.execute(f"DROP TABLE IF EXISTS {deployed.quoted}")
@@ -156,14 +160,12 @@ def _protections(wanted: TableInputs, live: LiveTable) -> Iterator[str]:
             yield f"ALTER COLUMN {sql.identifier(mask.columns[0])} SET {mask.as_mask}"
 
 
-def _detachments(wanted: TableInputs, before: TableInputs | None, live: LiveTable) -> Iterator[str]:
-    """Only what we attached and no longer declare. A filter or mask that someone else added stays."""
-    if before is None:
-        return
-    for column, mask in before.mask_by_column.items():
-        if column not in wanted.mask_by_column and column in live.masks and _is_ours(live.masks[column]):
+def _detachments(wanted: TableInputs, live: LiveTable) -> Iterator[str]:
+    """Only what we attached and do not declare. A filter or mask that someone else added stays."""
+    for column, mask in live.masks.items():
+        if column not in wanted.mask_by_column and _is_ours(mask):
             yield f"ALTER COLUMN {sql.identifier(mask.columns[0])} DROP MASK"
-    if before.row_filter and not wanted.row_filter and live.row_filter and _is_ours(live.row_filter):
+    if live.row_filter and not wanted.row_filter and _is_ours(live.row_filter):
         yield "DROP ROW FILTER"
 
 

@@ -77,7 +77,10 @@ def test_the_account_stack_deletes_last(lab):
         lab.up(stack=stack)
 
     declare(lab, medbank=None, acme_in=["prod"])
+    # An environment counts even if its stack file is not checked out.
+    (lab.folder / "Pulumi.prod.yaml").rename(lab.folder / "elsewhere")
     message = lab.refused(stack="account")
+    (lab.folder / "elsewhere").rename(lab.folder / "Pulumi.prod.yaml")
     assert "Tenant('medbank') in prod: it still uses the metastore tenant_medbank" in message
     assert f"Tenant('acme') in dev: it still uses the folder {SHARED_BUCKET}/dev/" in message
 

@@ -51,7 +51,8 @@ def test_a_failed_cell_does_not_stop_the_others_and_is_the_only_one_run_again(la
     assert 429 in {request.status for request in lab.control.requests()}
     lab.control.set_faults()
     assert "2 of 3 stacks are unchanged" in tenancy(lab, "up", "prod")
-    assert pending(lab) == []
+    # A stack with a hand-written resource is never skipped.
+    assert pending(lab) == ["prod.a"]
 
 
 def test_tenants_in_cells_use_what_the_base_stack_shares(lab):
@@ -72,8 +73,20 @@ def test_tenants_in_cells_use_what_the_base_stack_shares(lab):
 
 def test_a_new_tenant_changes_only_its_own_cell_and_the_gate_sees_all_cells(lab):
     declare(lab, f"Tenant('leak', env, readers='{ANN}', cell='b')")
-    assert pending(lab) == ["prod.b"]
+    assert pending(lab) == ["prod.a", "prod.b"]
     assert "two-tenants" in lab.refused(stack="prod.b")
+
+
+def test_a_leak_that_no_single_cell_shows_stops_the_rollout(lab):
+    join = """
+    for name, cell in (('x', 'a'), ('y', 'b')):
+        if env.is_home(Tenant(name, env, readers=Group(name), cell=cell)):
+            d = __import__('pulumi_databricks')
+            group, user = d.get_group(display_name=name), d.get_user(user_name='u@u.example')
+            d.GroupMember('m', group_id=group.id, member_id=user.id)
+    """
+    declare(lab, join)
+    assert "two-tenants" in tenancy(lab, "up", "prod", exit_code=2)
 
 
 def test_a_person_who_changes_cell_leaves_before_joining(lab):

@@ -64,8 +64,14 @@ def test_a_value_known_only_midway_stops_its_own_resource(lab):
 
 
 def test_a_crossing_grants_and_its_expiry_revokes(lab):
-    own = "d.Schema('own', catalog_name=globex.catalog, name='own', provider_config=here, opts=after_globex)"
-    own += "\n" + grant("globex.service_principal").replace("'leak'", "'harmless'")
+    own = "own = d.Schema('own', catalog_name=globex.catalog, name='own', provider_config=here, opts=after_globex)"
+    own += """
+readers = [{'principal': globex.readers_group, 'privileges': ['USE_SCHEMA']}]
+d.Grants('own', schema=own.id, grants=readers, provider_config=here)
+d.Group('by_hand', display_name='by_hand')
+Tenant('initech', env, readers=Group('by_hand'), layers=['gold'])
+"""
+    own += grant("globex.service_principal").replace("'leak'", "'harmless'")
     lab.declare(TENANTS, own, f"Crossing('{ANN}', to=globex, reason='migration', expires='2999-01-01')", before=IMPORTS)
     lab.up()
     audit = lab.run("tenancy", "audit", "-s", "prod")
@@ -78,11 +84,12 @@ def test_a_crossing_grants_and_its_expiry_revokes(lab):
 
 
 def test_real_ids_and_resources_inside_apply_are_judged(lab):
+    tenants = TENANTS + "    Tenant('initech', env, layers=['gold'])"
     directory = Directory(lab.account_id)
     (group,) = directory.ids("group", ["tenant_globex_prod_readers"]).values()
     (ann,) = directory.ids("user", [ANN]).values()
-    lab.declare(TENANTS, f"d.GroupMember('m', group_id='{group}', member_id='{ann}')", before=IMPORTS)
+    lab.declare(tenants, f"d.GroupMember('m', group_id='{group}', member_id='{ann}')", before=IMPORTS)
     assert f"{ANN} → group tenant_globex_prod_readers" in lab.refused()
-    lab.declare(TENANTS, f"env.warehouse_id.apply(lambda _: {grant(repr(ANN))})", before=IMPORTS)
-    assert "isolation would not hold" in lab.refused()
+    lab.declare(tenants, f"env.warehouse_id.apply(lambda _: {grant(repr(ANN))})", before=IMPORTS)
+    assert "isolation would not hold" in lab.up(fails=True)
     assert ANN not in grants_on(lab.unity_catalog(), "catalog", "globex_prod")

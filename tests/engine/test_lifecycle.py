@@ -50,14 +50,15 @@ def test_changes_that_would_lose_data_are_refused_together_even_after_a_crash(la
 
     lab.declare(
         "SharedCatalog('shared', env, layers=['rates'])",
-        "Tenant('acme', env)",
+        "Tenant('acme', env, opts=pulumi.ResourceOptions(parent=pulumi.ComponentResource('a:b:C', 'c')))",
         "Tenant('globex_inc', env)",
         "databricks.Group('by_hand', display_name='by_hand')",
-        before="import pulumi_databricks as databricks",
+        before="import pulumi, pulumi_databricks as databricks",
     )
     message = lab.refused()
     assert "Tenant('globex') in prod: it is deployed but no longer declared" in message
     assert "Tenant('acme'): its workspace would change" in message
+    assert "Tenant('acme'): its parent resource would change" in message
     assert "the schema shared_prod.reference would be deleted" in message
 
 
@@ -150,7 +151,7 @@ def test_a_purge_removes_every_resource_and_old_version_of_one_tenant(lab):
         list(unity_catalog.pages("/catalogs", "catalogs", include_unbound=True)),
         list(unity_catalog.pages("/external-locations", "external_locations", include_unbound=True)),
         list(unity_catalog.pages("/storage-credentials", "storage_credentials", include_unbound=True)),
-        lab.resources(),
+        [resource["urn"] for resource in lab.resources()],
     ]
     assert [listing for listing in listings if "acme" in str(listing)] == []
     assert lab.aws("kms").describe_key(KeyId=key)["KeyMetadata"]["KeyState"] == "PendingDeletion"

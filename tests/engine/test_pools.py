@@ -2,6 +2,7 @@
 
 import pytest
 
+from tenancy.clients.directory import Directory
 from tenancy.model.sql import literal
 from tests.lab import Lab
 
@@ -14,7 +15,9 @@ ORDERS, KEYS = "self_prod.gold.orders", "SELECT DISTINCT tenant_id FROM self_pro
 ROSTER = {"vandelay": ART, "wonka": WILLY, ODD_KEY: ODD}
 
 
-def declare(lab, roster=ROSTER, hooli="active", initech="active", more_columns=None, more="", ssn_mask=None):
+def declare(
+    lab, roster=ROSTER, hooli="active", initech="active", more_columns=None, more="", ssn_mask=None, event_masks="{}"
+):
     columns = {"tenant_id": "STRING", "total": "INT", "card": "STRING", ODD_COLUMN: "STRING", **(more_columns or {})}
     existing = f"Table('staff', existing=True, masks={{'ssn': {ssn_mask}}})," if ssn_mask else ""
     lab.declare(
@@ -23,7 +26,8 @@ def declare(lab, roster=ROSTER, hooli="active", initech="active", more_columns=N
         pool = RowPool('self', env, roster={roster!r}, tables=[
             Table('orders', columns={columns!r},
                   masks={{'card': Mask('last_four', clear_for='{PIA}'), {ODD_COLUMN!r}: Mask('redact')}}{more}),
-            Table('silver.events', columns={{'tenant_id': 'STRING', 'kind': 'STRING'}}),
+            Table('silver.events', columns={{'tenant_id': 'STRING', 'kind': 'STRING', 'x': 'INT'}},
+                  masks={event_masks}),
         ], views=[DynamicView('events', source='silver.events', filter=RowFilter("kind <> 'internal'"))])
         numbers = RowPool('numbers', env, key_column='org', roster=[(-7, '{ART}x')],
                           tables=[Table('t', columns={{'org': 'BIGINT'}})])
@@ -57,7 +61,8 @@ def lab(tmp_path_factory):
         rows = ", ".join(f"({key}, {total}, '4111111111111234', 'gold')" for total, key in enumerate(keys, 1))
         lab.sql(lab.outputs()["pools"]["self"]["service_principal"], f"INSERT INTO {ORDERS} VALUES {rows}")
         lab.admin(
-            "INSERT INTO self_prod.silver.events VALUES ('hooli', 'login'), ('hooli', 'internal'), ('wonka', 'login')",
+            "INSERT INTO self_prod.silver.events (tenant_id, kind)"
+            " VALUES ('hooli', 'login'), ('hooli', 'internal'), ('wonka', 'login')",
             "INSERT INTO numbers_prod.gold.t VALUES (7), (-7), (70), (NULL)",
             "INSERT INTO teams_prod.reference.rates VALUES (19)",
         )
@@ -85,6 +90,14 @@ def test_a_schema_tenant_reads_its_own_schema_and_the_reference_data(lab):
 )
 def test_a_pooled_tenant_sees_exactly_its_own_key(lab, person, key):
     assert lab.sql(person, KEYS) == [[key]]
+
+
+def test_a_group_that_is_named_for_a_roster_key_opens_nothing(lab):
+    (art,) = Directory(lab.account_id).ids("user", [ART]).values()
+    lab.account.request(
+        "POST", "/scim/v2/Groups", {"displayName": "pool_self_prod__wonka", "members": [{"value": art}]}
+    )
+    assert lab.sql(ART, KEYS) == [["vandelay"]]
 
 
 def test_integer_keys(lab):
@@ -169,7 +182,7 @@ def test_tampering_shows_in_refresh_and_is_repaired(lab):
     }
     lab.up()
     assert lab.sql(ART, KEYS) == [["vandelay"]]
-    assert lab.sql(HAL, "SELECT * FROM self_prod.gold.events") == [["hooli", "login"]]
+    assert lab.sql(HAL, "SELECT * FROM self_prod.gold.events") == [["hooli", "login", None]]
     assert lab.sql(ANN, "SELECT amount FROM acme_prod.gold.sales") == [[None]]
     assert lab.sql(IAN, "SELECT salary FROM teams_prod.initech__gold.pay") == [["52"]]
 
@@ -179,6 +192,21 @@ CHANGED = {
     "more": ", filter=RowFilter('region IS NULL')",
     "ssn_mask": f"Mask('redact', clear_for='{HR}')",
 }
+
+
+def test_a_failed_update_revokes_first_and_a_revert_leaves_every_table_readable(lab):
+    declare(
+        lab, ROSTER | {"vandelay": [], "wonka": [WILLY, ART]}, event_masks="{'kind': Mask('null'), 'x': Mask('null')}"
+    )
+    failures = [{"body": "ALTER COLUMN `x` SET MASK", "status": 400}, {"body": "NOT MATCHED", "status": 400}]
+    lab.control.set_faults(failures=failures)
+    lab.up("--continue-on-error", fails=True)
+    assert lab.sql(ART, KEYS) == []
+    assert lab.unity_catalog().get("/tables/self_prod.silver.events")["columns"][1]["mask"]
+    declare(lab)
+    lab.up("--refresh")
+    assert lab.sql(ART, KEYS) == [["vandelay"]]
+    assert lab.sql(HAL, "SELECT kind FROM self_prod.gold.events") == [["login"]]
 
 
 def test_a_new_column_and_signature_never_leave_the_table_unfiltered(lab):

@@ -95,6 +95,11 @@ def test_roles_that_never_work_wait_side_by_side_until_the_deadline(lab):
     assert len(lab.aws("iam").list_roles()["Roles"]) == 6
 
 
+def test_what_a_failed_update_left_is_not_removed_unasked(lab):
+    lab.declare()
+    assert "TenantStorage('archive0') in prod: a failed update left part of it behind" in lab.refused()
+
+
 def test_a_catalog_that_could_not_be_isolated_gets_no_grant(lab):
     lab.declare(ARCHIVES, "Tenant('acme', env)")
     lab.control.set_faults(failures=[{"method": "PATCH", "path": "/catalogs/acme_prod", "status": 400}])

@@ -44,9 +44,12 @@ REGIONAL = RowFilter("region = 'EU' OR region IS NULL", clear_for=["ann@example.
 
 @pytest.mark.parametrize("row_filter", [None, REGIONAL])
 @pytest.mark.parametrize("key_type", ["string", "bigint"])
-def test_a_pools_own_filter(key_type, row_filter):
+@pytest.mark.parametrize("count", [2, 1000])
+def test_a_pools_own_filter(key_type, row_filter, count):
+    keys = [str(number) for number in range(count)]
+
     def tenant_test(key):
-        return f"{in_key_group(key, 'pool_')} OR {in_mapping(key, 'c.s.map')}"
+        return f"{in_key_group(key, key_type, keys, 'pool_')} OR {in_mapping(key, 'c.s.map')}"
 
     mapped = replace(BY_USER, narrowed=bool(row_filter))
     assert judge_planned(tenant_test, key_type, row_filter, Rules({}, exempt="loaders")) == (

@@ -42,6 +42,10 @@ def test_arguments_by_environment():
     assert "acme" not in planned(acme, stack="test")
 
 
+def test_a_roster_by_environment_may_be_empty():
+    assert planned(row_pool("p", roster={"dev": [], "prod": []}))["p"].pool.roster == ()
+
+
 def test_a_generator_serves_every_environment():
     lines = tenant("acme", readers=(person for person in [ANN])), row_pool("p", roster=((k, GIL) for k in "a"))
     for stack in ("dev", "prod"):
@@ -129,6 +133,10 @@ def with_table(*tables, **arguments):
         ([tenant("a"), tenant("b", readers=Group("tenant_a_prod_readers"))], "one of this stack's own groups"),
         ([tenant("a", status="paused")], "'paused' is not accepted"),
         ([tenant("a", layers=["raw", "landing"])], "'landing' is reserved"),
+        ([tenant("a", layers={"raw", "gold"})], "a set has no order"),
+        ([tenant("a", environments={"prod": True})], "it is a mapping"),
+        ([tenant("a", readers=Group(None))], "is not an e-mail address"),
+        ([tenant("a", pool="p", key=["x", "y"]), row_pool("p")], "cannot be a tenant key"),
         ([tenant("a", tags={"tenant": "b"})], "is reserved"),
         ([tenant("a", storage=Storage(kms=True))], "Did you mean 'kms_key'?"),
         ([tenant("a", storage=Storage(ingest_roles="arn:aws:iam::111122223333:role/*"))], "no wildcard"),

@@ -20,7 +20,8 @@ def read(tmp_path, content, key_type="string"):
         "key,members\nacme,ann@x.example;bob@x.example\nmüller,group:Müller Staff\n",
         "\ufeffkey,members\r\nacme,ann@x.example bob@x.example\r\nmüller,group:Müller Staff",
         'sep=;\nKey;Members\nacme;"Ann@X.example, bob@x.example"\nmüller;Group: Müller Staff\n',
-        'Our tenants,,\n,,\nName,Tenant ID,E-mail\nA,acme,"ann@x.example\nbob@x.example"\n,,\nM,müller,group:Müller Staff\n',
+        "Our tenants,,\n,,\nName,Tenant ID,E-mail\n"
+        'A,acme,"ann@x.example\nbob@x.example"\n,,\nM,müller,group:Müller Staff\n',
         "members\torg\nann@x.example\tacme\nbob@x.example\tacme\ngroup:Müller Staff\tmüller\n",
         "key , members\nacme , ann@x.example | bob@x.example\n müller, group:Müller Staff \n\n",
         "key,members,status\racme,ann@x.example;bob@x.example,Active\rmüller,group:Müller Staff\r",

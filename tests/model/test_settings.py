@@ -27,6 +27,15 @@ def test_another_stacks_file_as_people_write_it(tmp_path):
     assert project.stacks["dev"].aws_account_id == "012345670123"
 
 
+def test_settings_that_the_project_gives_or_that_are_secret_still_count(tmp_path):
+    (tmp_path / "Pulumi.yaml").write_text(
+        "config:\n  tenancy:region: eu-west-1\n  tenancy:quotas: {value: {groups: 7}}\n"
+    )
+    (tmp_path / "Pulumi.dev.yaml").write_text("config:\n  tenancy:metastoreId: {secure: x}\n")
+    dev = load_project("demo", "prod", read_stack_files(tmp_path) | {"prod": SETTINGS}).stacks["dev"]
+    assert (dev.region, dev.quotas.groups, dev.metastore_id) == ("eu-west-1", 7, "REPLACE_ME")
+
+
 @pytest.mark.parametrize(
     ("stack", "changes", "expected"),
     [

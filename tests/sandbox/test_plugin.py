@@ -227,7 +227,9 @@ class TestCheck:
         assert failure.reason.startswith(reason)
 
     def test_other_types_and_functions_are_refused(self, engine):
-        with pytest.raises(Aborted, match=r"does not model databricks:index/cluster:Cluster\. It models: AccessControlRuleSet"):
+        with pytest.raises(
+            Aborted, match=r"does not model databricks:index/cluster:Cluster\. It models: AccessControlRuleSet"
+        ):
             engine.check("Cluster", {})
         with pytest.raises(Aborted, match="does not model functions such as getUser"):
             engine.call("Invoke", pb.InvokeRequest(tok="getUser"))

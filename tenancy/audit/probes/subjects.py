@@ -119,7 +119,11 @@ class Survey:
         else:
             is_internal = plan.kind in ("EnvironmentCatalogs", "CentralAnalytics")
             party = Party(self._stack.stack, plan.name, "internal" if is_internal else "shared")
-            canary = _in_own_table(self._canary_table(plan, deployed if plan.workspace else self._outputs), sql.literal(plan.name), tenant_reads=False)
+            canary = _in_own_table(
+                self._canary_table(plan, deployed if plan.workspace else self._outputs),
+                sql.literal(plan.name),
+                tenant_reads=False,
+            )
             self._found.catalogs.append(Subject(party, canary.home.workspace, (canary,), self._crossings_into(plan)))
 
     def _add_row_pool(self, plan: ComponentPlan) -> None:

@@ -80,3 +80,7 @@ class PublishedCopies(Dynamic):
 
 class DeltaShare(Dynamic):
     provider = "share.DeltaShareProvider"
+
+
+class LogDelivery(Dynamic):
+    provider = "log_delivery.LogDeliveryProvider"

@@ -1,5 +1,6 @@
 """Account groups, service principals, and who is in which group."""
 
+import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 
 import pulumi
@@ -40,8 +41,19 @@ def build_revocations(site: Site, leavers: Mapping[str, list[str]]) -> Revocatio
         for group in plan.groups
     }
     options = site.options(*filter(None, [site.built.history.witness]))
-    leaving = {group: pack(members) for group, members in leavers.items()}
-    return site.add(Revocations(stack.stack, options, account_id=site.account_id, groups=groups, leavers=leaving))
+    pools = [plan.pool for plan in stack.components if plan.pool]
+    mapped = {p.mapping_table: sorted(row.values for row in p.mapping_rows) for p in pools if p.mapping_table}
+    return site.add(
+        Revocations(
+            stack.stack,
+            options,
+            account_id=site.account_id,
+            groups=groups,
+            mappings=hashlib.sha256(repr(mapped).encode()).hexdigest()[:16],
+            leavers={group: pack(members) for group, members in leavers.items()},
+            leaving_rows=list(site.built.history.mapping_rows_beyond(mapped)),
+        )
+    )
 
 
 def build_members(site: Site, name: str, groups: Sequence[GroupPlan], after: Iterable[pulumi.Resource]) -> GroupMembers:

@@ -6,7 +6,7 @@ from tenancy.components.resources.dynamic import DeltaShare, PublishedCopies
 from tenancy.components.resources.securables import add_securable
 from tenancy.components.resources.site import Site
 from tenancy.components.resources.tables import sql_inputs
-from tenancy.model.plan import SharePlan
+from tenancy.model.plan_services import SharePlan
 
 
 def binding_to_central(catalog: str) -> str:

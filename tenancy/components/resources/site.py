@@ -52,7 +52,7 @@ class Built:
     securables: dict[str, list[pulumi.Resource]] = field(default_factory=dict)
     """Each catalog, schema, function and table, with its grants."""
     ids: dict[str, pulumi.Output[str]] = field(default_factory=dict)
-    """Of jobs, pipelines and tenants' own warehouses."""
+    """Of jobs, pipelines, budget policies and tenants' own warehouses."""
 
 
 @dataclass

@@ -10,6 +10,12 @@ import pulumi_databricks as databricks
 from tenancy.components.component import type_token
 from tenancy.components.environment import Environment, Outputs
 from tenancy.components.history import RECORD_OUTPUT
+from tenancy.components.resources.activity import (
+    SYSTEM_CATALOG,
+    build_budget_policy,
+    build_log_delivery,
+    build_system_tables,
+)
 from tenancy.components.resources.identities import build_identities, build_members, build_revocations
 from tenancy.components.resources.publishing import binding_to_central, build_central_binding, build_copies, build_share
 from tenancy.components.resources.securables import build_binding, build_catalog, build_schema, build_volume
@@ -23,6 +29,7 @@ from tenancy.model import names
 from tenancy.model.manifest import Record, record_of
 from tenancy.model.outputs import stack_outputs
 from tenancy.model.plan import ComponentPlan
+from tenancy.model.settings import ACCOUNT_STACK
 
 _WORKSPACE_OUTPUTS = ("workspace_id", "workspace_url", "warehouse_id")
 
@@ -31,6 +38,7 @@ def build(env: Environment, around: Surroundings, leavers: Mapping[str, list[str
     stack = around.stack
     root, *others = stack.components
     built = Built(stack, env.provider, around.history, around.account, root.home)
+    built.group_ids |= env.gate.tracer.groups()
     sites = [Site(built, root, pulumi.ComponentResource(type_token(root.kind), root.name))]
     for plan in others:
         parent = env.components.get(plan.name) or pulumi.ComponentResource(type_token(plan.kind), plan.name)
@@ -41,6 +49,7 @@ def build(env: Environment, around: Surroundings, leavers: Mapping[str, list[str
     outputs = _build_account(sites, revocations) if env.is_account else _build_environment(sites, revocations, around)
     if not env.cell:
         remembered = {"aws_deployers": list(stack.settings.aws_deployers), "cells": around.cells}
+        remembered["environments"] = around.environments if env.project.stack == ACCOUNT_STACK else []
         _record(sites[0], record_of(root).model_copy(update=remembered))
     # A record is what makes a removal refused, and a synthetic tenant has nothing to lose.
     for site in (site for site in sites[1:] if not site.plan.synthetic):
@@ -81,10 +90,14 @@ def _build_environment(sites: list[Site], revocations: pulumi.Resource, around: 
         after_pool = pool_members.get(pool.name, []) if pool else []
         _build_data(site, pool)
         build_entrances(site)
+        if plan.system_tables:
+            built.securables[SYSTEM_CATALOG] = build_system_tables(site)
+        if plan.budget_policy:
+            build_budget_policy(site, plan.budget_policy)
         if plan.workloads:
             build_workloads(site, plan.workloads)
         for part in site.parts():
-            _build_part(part, plan.tenant.catalog if plan.tenant else "")
+            _build_part(part, plan)
         if plan.pool:
             build_mapping_rows(site, plan.pool, [revocations])
         if not plan.groups:
@@ -130,12 +143,16 @@ def _build_data(site: Site, pool: ComponentPlan | None) -> None:
     build_tables(site)
 
 
-def _build_part(site: Site, catalog: str) -> None:
-    """`catalog` has the data of the part's tenant."""
-    plan = site.plan
+def _build_part(site: Site, whole: ComponentPlan) -> None:
+    assert whole.tenant
+    assert whole.service_principal
+    plan, principal = site.plan, site.built.service_principals[whole.service_principal.name]
+    # What its views read must be within reach before they are made.
+    sources = [SYSTEM_CATALOG, binding_to_central(whole.tenant.catalog)]
+    reachable = build_system_tables(site) if plan.system_tables else site.after(sources)
     for schema in plan.schemas:
-        build_schema(site, schema, site.after([binding_to_central(catalog)]))
-    build_tables(site)
+        build_schema(site, schema, reachable)
+    build_tables(site, {"service_principal": principal.application_id, "workspace_id": site.workspace.id})
     if plan.share:
         build_share(site, plan.share)
     if plan.copies:
@@ -161,7 +178,9 @@ def _build_account(sites: list[Site], revocations: pulumi.Resource) -> Outputs:
                     opts=site.databricks(*admins),
                 )
             ).id
-        if plan.bucket:
+        if plan.bucket and plan.log_delivery:
+            build_log_delivery(site, plan.bucket, plan.log_delivery)
+        elif plan.bucket:
             build_bucket(site, plan.bucket)
     return {"metastores": metastores, "tenants": {}}
 
@@ -169,6 +188,8 @@ def _build_account(sites: list[Site], revocations: pulumi.Resource) -> Outputs:
 def _record(site: Site, record: Record) -> None:
     """Waits for all of the component's resources: after a failure, the earlier record stands."""
     stored = record.model_dump(mode="json", exclude_defaults=True) | {"format": record.format}
-    done = pulumi.Output.all(*(resource.urn for resource in site.resources))
+    # One that was never whole may never be, and must still be able to go.
+    awaited = [] if site.plan.purging and site.plan.label not in site.built.history.manifest else site.resources
+    done = pulumi.Output.all(*(resource.urn for resource in awaited))
     assert isinstance(site.parent, pulumi.ComponentResource)
     site.parent.register_outputs({RECORD_OUTPUT: done.apply(lambda _: stored)})

@@ -52,8 +52,8 @@ def build_storage(site: Site, plan: StoragePlan) -> databricks.ExternalLocation:
             plan.role_name,
             site.options(data),
             name=plan.role_name,
-            **_aws(plan.bucket),
-            **_tags(site),
+            **aws_inputs(plan.bucket),
+            **tag_inputs(site),
             trust_policy=external_id.apply(
                 lambda issued: policy_text(policies.trust_policy(plan.folder.role_arn, issued))
             ),
@@ -74,14 +74,16 @@ def build_storage(site: Site, plan: StoragePlan) -> databricks.ExternalLocation:
     )
 
 
-def build_bucket(site: Site, plan: BucketPlan) -> tuple[pulumi.Resource, pulumi.Input[str] | None]:
+def build_bucket(
+    site: Site, plan: BucketPlan, policy: policies.Policy | None = None
+) -> tuple[pulumi.Resource, pulumi.Input[str] | None]:
     """The bucket, and the ARN of its key if it has one."""
-    common = {**_aws(plan), **_tags(site), "purge": site.plan.purging}
+    common = {**aws_inputs(plan), **tag_inputs(site), "purge": site.plan.purging}
     key_arn = None
     if plan.kms_key:
-        alias, policy = names.key_alias(plan.name), policy_text(policies.key_policy(plan))
+        alias, key_policy = names.key_alias(plan.name), policy_text(policies.key_policy(plan))
         healthy = {"state": "Enabled", "rotates": True, "has_alias": True}
-        key_arn = site.add(Key(plan.name, site.options(), name=alias, policy=policy, **healthy, **common)).id
+        key_arn = site.add(Key(plan.name, site.options(), name=alias, policy=key_policy, **healthy, **common)).id
     bucket = Bucket(
         plan.name,
         site.options(),
@@ -91,7 +93,7 @@ def build_bucket(site: Site, plan: BucketPlan) -> tuple[pulumi.Resource, pulumi.
         encryption=key_arn or "AES256",
         lifecycle=lifecycle_rules(plan.old_versions_days),
         replicated=False,
-        policy=policy_text(policies.bucket_policy(plan)),
+        policy=policy_text(policy or policies.bucket_policy(plan)),
         **common,
     )
     return site.add(bucket), key_arn
@@ -100,15 +102,15 @@ def build_bucket(site: Site, plan: BucketPlan) -> tuple[pulumi.Resource, pulumi.
 def build_folder(site: Site, bucket: BucketPlan, prefix: str, after: Iterable[pulumi.Resource]) -> pulumi.Resource:
     name, options = f"{bucket.name}/{prefix}", site.options(*after)
     return site.add(
-        BucketFolder(name, options, bucket=bucket.name, prefix=prefix, purge=site.plan.purging, **_aws(bucket))
+        BucketFolder(name, options, bucket=bucket.name, prefix=prefix, purge=site.plan.purging, **aws_inputs(bucket))
     )
 
 
-def _aws(bucket: BucketPlan) -> dict[str, Any]:
+def aws_inputs(bucket: BucketPlan) -> dict[str, Any]:
     return {"aws_account_id": bucket.aws_account_id, "region": bucket.region, "deploy_role": bucket.deploy_role}
 
 
-def _tags(site: Site) -> dict[str, Any]:
+def tag_inputs(site: Site) -> dict[str, Any]:
     return {"tags": {**site.plan.tags, **site.marks}, "marks": site.marks}
 
 

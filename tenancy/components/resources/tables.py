@@ -1,7 +1,8 @@
 """Functions, then tables with their filters and masks, then grants; and a pool's rows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import pulumi
@@ -9,13 +10,13 @@ import pulumi
 from tenancy.components.resources.dynamic import DynamicView, MappingRows, PoolRows, ProtectedTable, SqlFunction
 from tenancy.components.resources.securables import add_securable
 from tenancy.components.resources.site import Site
-from tenancy.model import names
+from tenancy.model import names, sql
 from tenancy.model.packing import pack
-from tenancy.model.people import split_member
 from tenancy.model.plan import Attachment, ComponentPlan, PoolPlan, TablePlan
 
 
-def build_tables(site: Site) -> None:
+def build_tables(site: Site, ids: Mapping[str, pulumi.Output[str]] | None = None) -> None:
+    """`ids` fill the placeholders in its views."""
     plan = site.plan
     mapping = [table for table in plan.tables if plan.pool and table.full_name == plan.pool.mapping_table]
     for table in mapping:
@@ -37,20 +38,20 @@ def build_tables(site: Site) -> None:
             _build_table(site, table)
     for view in plan.views:
         options = site.options(*site.after([_schema_of(view.full_name), view.source]), removable=True)
-        created = DynamicView(view.full_name, options, **_relation(site, view.full_name), query=view.query)
+        query = pulumi.Output.all(**ids).apply(partial(sql.bind, view.query)) if ids else view.query
+        created = DynamicView(view.full_name, options, **_relation(site, view.full_name), query=query)
         add_securable(site, "table", view.full_name, created, view.grants, removable=True)
 
 
 def build_mapping_rows(site: Site, pool: PoolPlan, after: Iterable[pulumi.Resource]) -> None:
     if pool.mapping_table:
-        members = ((row, *split_member(row.member)) for row in pool.mapping_rows)
         site.add(
             MappingRows(
                 pool.mapping_table,
                 site.options(*site.after([pool.mapping_table]), *after, removable=True),
                 **sql_inputs(site, pool.mapping_table),
                 key_type=pool.key_type,
-                rows=pack(sorted((row.key, name, kind == "group", row.active) for row, kind, name in members)),
+                rows=pack(sorted(row.values for row in pool.mapping_rows)),
             )
         )
 

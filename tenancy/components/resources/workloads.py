@@ -10,7 +10,7 @@ import pulumi_databricks as databricks
 
 from tenancy.components.resources.site import Site
 from tenancy.components.resources.workspaces import assign
-from tenancy.model.plan import JobPlan, PipelinePlan, SourceFile, TaskPlan, WorkloadsPlan
+from tenancy.model.plan_services import JobPlan, PipelinePlan, SourceFile, TaskPlan, WorkloadsPlan
 
 _PYTHON_ENVIRONMENT: Any = {"environment_key": "default", "spec": {"environment_version": "3"}}
 
@@ -114,7 +114,12 @@ class _Builder:
         return self.site.add(file).workspace_path
 
     def _common(self) -> dict[str, Any]:
-        return {"run_as": {"service_principal_name": self.application_id}, "tags": self.site.plan.tags}
+        budget = self.site.plan.budget_policy
+        return {
+            "run_as": {"service_principal_name": self.application_id},
+            "tags": self.site.plan.tags,
+            "budget_policy_id": budget and self.site.built.ids[budget.name],
+        }
 
     def _schemas(self) -> list[pulumi.Resource]:
         return self.site.after(schema.full_name for schema in self.site.plan.schemas)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from tenancy.isolation.analysis import analyse
-from tenancy.isolation.estate import Estate, Gap
+from tenancy.isolation.estate import Estate, Gap, Securable
 from tenancy.isolation.findings import Analysis
 from tenancy.isolation.handwritten import identities, securables, workspaces
 from tenancy.isolation.handwritten.resource import Edit, HandWritten, Identify, NotKnownYet
@@ -36,8 +36,13 @@ def expected_estate(
     estate, ownership = planned(plan, ids)
     ours = set(estate.securables)
     issued = {service_principal_member(name): id_ for name, id_ in ids.service_principals.items()}
-    _apply(Edit(estate, ownership, stack, lambda kind, id_: None, {**issued, **ids.workspaces}), written)
-    estate.securables = {ref: securable for ref, securable in estate.securables.items() if ref in ours}
+    _apply(Edit(estate, ownership, stack, lambda kind, id_: None, issued), written)
+    # Of what the program makes by hand inside a catalog, only the grants are compared.
+    estate.securables = {
+        ref: securable if ref in ours else Securable(ref, grants=securable.grants)
+        for ref, securable in estate.securables.items()
+        if ref in ours or (ref.kind != "catalog" and ref.lineage[0] in ours)
+    }
     return estate, ownership
 
 

@@ -2,6 +2,7 @@
 
 from tenancy.isolation.handwritten.resource import Edit, Effect, Inputs, issued
 from tenancy.isolation.handwritten.workspaces import workspace_object
+from tenancy.model.people import split_member
 
 
 def _principal(kind: str) -> Effect:
@@ -30,15 +31,22 @@ def _role(edit: Edit, inputs: Inputs) -> None:
 
 def _rule_set(edit: Edit, inputs: Inputs) -> None:
     _, _, kind, name, *_ = [*inputs.text("name").split("/"), "", "", "", ""]
-    if kind not in ("servicePrincipals", "groups"):
-        return
-    subject = edit.estate.principal(edit.named(name) if kind == "servicePrincipals" else edit.with_id(name))
     for rule in inputs.blocks("grant_rules"):
         holders = {edit.named(principal.partition("/")[2]) for principal in rule.texts("principals")}
-        if rule.text("role").endswith(".manager"):
-            subject.managers |= holders
+        applies_to, _, role = rule.text("role").removeprefix("roles/").partition(".")
+        if kind == "ruleSets":
+            # The account's own rule set: its roles apply to every group, or every service principal.
+            kinds = {"group": ("group",), "servicePrincipal": ("service_principal", "application")}.get(applies_to, ())
+            subjects = [each for each in edit.estate.principals if split_member(each)[0] in kinds]
+        elif kind in ("servicePrincipals", "groups"):
+            subjects = [edit.named(name) if kind == "servicePrincipals" else edit.with_id(name)]
         else:
-            subject.users |= holders
+            subjects = []
+        for subject in map(edit.estate.principal, subjects):
+            if role == "manager":
+                subject.managers |= holders
+            else:
+                subject.users |= holders
 
 
 _PRINCIPALS = ("Group", "User", "ServicePrincipal")

@@ -4,6 +4,7 @@ An ID that Databricks has yet to issue is written as the estate spells the thing
 """
 
 import re
+import zlib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -74,6 +75,11 @@ class HandWritten:
         return f"{self.where}, {self.kind}({self.name!r})"
 
 
+def workspace_stand_in(name: str) -> str:
+    """A number, since programs convert it to one, and too long to be any real workspace's."""
+    return str(10**17 + zlib.crc32(name.encode()))
+
+
 def issued(kind: str, inputs: Inputs) -> dict[str, str]:
     """Stand-ins for the outputs by which other resources refer to this one."""
     match kind:
@@ -88,7 +94,7 @@ def issued(kind: str, inputs: Inputs) -> dict[str, str]:
             ids = dict.fromkeys(["id", "application_id", "service_principal_id"], name)
             return ids | {"acl_principal_id": f"servicePrincipals/{name}"}
         case "MwsWorkspaces":
-            return {"workspace_id": inputs.text("workspace_name")}
+            return {"workspace_id": workspace_stand_in(inputs.text("workspace_name"))}
     name = inputs.full_name() or inputs.first("cluster_name", "instance_profile_arn")
     return {"id": name, "full_name": name} if name else {}
 
@@ -136,7 +142,9 @@ class Edit:
         return self.named(name) if name else None
 
     def workspace(self, workspace_id: str) -> Workspace:
-        workspaces, workspace_id = self.estate.workspaces, self.live_ids.get(workspace_id, workspace_id)
+        workspaces = self.estate.workspaces
+        if found := next((each for each in workspaces.values() if workspace_stand_in(each.name) == workspace_id), None):
+            return found
         if workspace_id not in workspaces and (name := self.identify("workspace", workspace_id)) in workspaces:
             return workspaces[str(name)]
         return workspaces.setdefault(workspace_id, Workspace(workspace_id, workspace_id, self._default_metastore()))

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tenancy.isolation.estate import SQL_ACCESS, WORKSPACE_ACCESS, Workspace, WorkspaceObject
+from tenancy.isolation.estate import SQL_ACCESS, WORKSPACE_ACCESS, Gap, Workspace, WorkspaceObject
 from tenancy.isolation.handwritten.resource import Edit, Effect, Inputs
 
 _ENTITLEMENTS = {
@@ -12,6 +12,17 @@ _ENTITLEMENTS = {
     "allow_instance_pool_create": "allow-instance-pool-create",
 }
 _OBJECT_IDS = {"sql_endpoint_id": "warehouse", "cluster_id": "cluster", "job_id": "job", "pipeline_id": "pipeline"}
+_RUN_AS_OWNER = (
+    "alert_v2_id",
+    "app_name",
+    "dashboard_id",
+    "knowledge_assistant_id",
+    "serving_endpoint_id",
+    "sql_alert_id",
+    "sql_dashboard_id",
+    "sql_query_id",
+    "supervisor_agent_id",
+)
 
 
 def workspace_object(edit: Edit, inputs: Inputs, kind: Any, name: str) -> WorkspaceObject:
@@ -74,6 +85,11 @@ def _workload(kind: str) -> Effect:
 
 
 def _permissions(edit: Edit, inputs: Inputs) -> None:
+    if argument := next((argument for argument in _RUN_AS_OWNER if inputs.get(argument)), None):
+        staff = {name for party in edit.ownership.of_kind("internal") for name in (*party.groups, *party.members)}
+        for holder in {edit.in_entry(entry) for entry in inputs.blocks("access_controls")} - staff - {edit.creator}:
+            what = f"what {holder} sees through {argument} {inputs.text(argument)}"
+            edit.estate.gaps.append(Gap(what, "it may run with its owner's rights, and what it reads is not known"))
     for argument, kind in _OBJECT_IDS.items():
         if name := inputs.text(argument):
             for entry in inputs.blocks("access_controls"):

@@ -1,4 +1,4 @@
-"""The account stack, which owns only what spans environments: metastores that we create, and shared buckets."""
+"""The account stack, which owns only what spans environments: metastores that we create, shared buckets and logs."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -8,6 +8,7 @@ from tenancy.model import names
 from tenancy.model.fields import PLACEHOLDER
 from tenancy.model.people import parse_members
 from tenancy.model.plan import BucketPlan, ComponentPlan, MetastorePlan, StackPlan
+from tenancy.model.planning.activity import plan_log_delivery
 from tenancy.model.planning.catalogs import access_group
 from tenancy.model.planning.scope import Scope
 from tenancy.model.problems import Problem
@@ -36,6 +37,7 @@ def plan_account(
                 parts[plan.name].append(part)
     problems: list[Problem] = []
     components = [_merge(same_name, settings, problems) for same_name in parts.values()]
+    components += plan_log_delivery(list(scopes.values()), settings)
     return StackPlan(project.name, ACCOUNT_STACK, settings, names.METASTORE_ADMINS, (account, *components)), problems
 
 

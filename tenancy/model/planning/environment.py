@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from tenancy.model import names
 from tenancy.model.plan import AssignmentPlan, ComponentPlan, StackPlan, WorkspacePlan
+from tenancy.model.planning.activity import with_activity
 from tenancy.model.planning.catalogs import access_group, plan_environment_catalogs, plan_shared_catalog
 from tenancy.model.planning.central import plan_central
 from tenancy.model.planning.pools import plan_row_pool, plan_schema_pool
@@ -49,6 +50,7 @@ def plan_environment(scope: Scope) -> StackPlan:
     ]
     central = [plan_central(scope, scope.central, tenants)] if scope.central else []
     components = with_publications(scope, (*others, *central, *pools, *with_workloads(scope, tenants)))
+    components = with_activity(scope, components)
     environment = _environment(scope, in_shared_workspace, components)
     return StackPlan(
         scope.project.name,

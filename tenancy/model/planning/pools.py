@@ -127,7 +127,7 @@ def plan_row_pool(scope: Scope, spec: RowPoolSpec, tenants: Sequence[ComponentPl
         if check_key_type(key_type) != pool.key_type:
             what = f"its {spec.key_column} is {key_type.upper()}, but the pool's key is {pool.key_type.upper()}"
             raise Invalid(what, "Give the key one type in all tables: a key that is cast can match the wrong tenant.")
-        return _tenant_test(spec, pool, key)
+        return _tenant_test(pool, key)
 
     def is_canary(spell: Spell) -> str:
         keys = (key_literal(key, check_key_type(pool.key_type)) for key in canary_keys(spec))
@@ -140,18 +140,18 @@ def plan_row_pool(scope: Scope, spec: RowPoolSpec, tenants: Sequence[ComponentPl
     by_layer = same_names([*layers, READABLE_LAYER])
     place = Place(storage.name, by_layer, Rules({}, maintenance, is_canary), tenant_test, spec.key_column, grants)
     plan = with_contents(scope, spec, plan, place)
-    return replace(plan, functions=(*plan.functions, _canary_filter(spec, pool, storage.name)))
+    return replace(plan, functions=(*plan.functions, _canary_filter(pool, storage.name)))
 
 
-def _tenant_test(spec: RowPoolSpec, pool: PoolPlan, key: str) -> str:
-    by_group = [in_key_group(key, pool.key_group_prefix)] if spec.membership != "mapping" else []
+def _tenant_test(pool: PoolPlan, key: str) -> str:
+    by_group = [in_key_group(key, pool.key_type, pool.group_keys, pool.key_group_prefix)] if pool.group_keys else []
     return " OR ".join([*by_group, *([in_mapping(key, pool.mapping_table)] if pool.mapping_table else [])])
 
 
-def _canary_filter(spec: RowPoolSpec, pool: PoolPlan, catalog: str) -> FunctionPlan:
+def _canary_filter(pool: PoolPlan, catalog: str) -> FunctionPlan:
     """The tenant test alone, for the table in which `tenancy prove` keeps canaries that carry real tenants' keys."""
     key = names.parameter(1, "key")
-    body = f"{sql.is_member(pool.maintenance_group)} OR ({_tenant_test(spec, pool, sql.identifier(key))})"
+    body = f"{sql.is_member(pool.maintenance_group)} OR ({_tenant_test(pool, sql.identifier(key))})"
     return FunctionPlan(names.canary_filter(catalog), ((key, pool.key_type),), "boolean", body)
 
 
@@ -210,6 +210,7 @@ def _plan_membership(
         key_column=spec.key_column,
         key_type=key_type_of(spec.tables, spec.key_column),
         key_group_prefix=names.key_group_prefix(spec.name, scope.environment),
+        group_keys=tuple(sorted(r.key for r in residents if r.by_group and is_id(r.key))),
         maintenance_group=maintenance,
         mapping_table=f"{catalog}.{names.GOVERNANCE_SCHEMA}.{names.MAPPING_TABLE}" if mapped else None,
         mapping_rows=tuple(MappingRow(r.key, member, r.status == "active") for r in mapped for member in r.viewers),

@@ -8,20 +8,8 @@ from dataclasses import dataclass, replace
 
 from tenancy.model import names, sql
 from tenancy.model.people import service_principal_member
-from tenancy.model.plan import (
-    AgreementPlan,
-    ComponentPlan,
-    CopyPlan,
-    GroupPlan,
-    JobPlan,
-    SchemaPlan,
-    ServicePrincipalPlan,
-    SharePlan,
-    SourceFile,
-    TaskPlan,
-    ViewPlan,
-    WorkloadsPlan,
-)
+from tenancy.model.plan import ComponentPlan, GroupPlan, SchemaPlan, ServicePrincipalPlan, ViewPlan
+from tenancy.model.plan_services import AgreementPlan, CopyPlan, JobPlan, SharePlan, SourceFile, TaskPlan, WorkloadsPlan
 from tenancy.model.planning.central import central_group, central_workspace
 from tenancy.model.planning.pools import READABLE_LAYER
 from tenancy.model.planning.rules import TableColumns, key_literal

@@ -1,12 +1,13 @@
 """Row filters and column masks as SQL: as functions attached to a table, or written into a view."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from tenancy.model import names, sql
 from tenancy.model.fields import as_tuple
 from tenancy.model.people import People, split_member
 from tenancy.model.problems import Invalid, suggest
+from tenancy.model.roster import KEY_BITS
 from tenancy.model.tables import OWN_GROUPS, Mask, RowFilter, is_text
 
 Spell = Callable[[str], str]
@@ -97,14 +98,13 @@ class Rules:
 
 
 def key_literal(key: str, key_type: str) -> str:
-    return sql.literal(key if is_text(key_type) else int(key))
+    return sql.literal(int(key) if key_type in KEY_BITS else key)
 
 
-def in_key_group(key: str, prefix: str) -> str:
-    # The pattern keeps `ACME` or `acme ` from passing as `acme`, however the platform compares group names.
-    text = f"CAST({key} AS STRING)"
-    legal = sql.literal(r"^[a-z0-9_]+\z")
-    return f"({text} RLIKE {legal} AND is_account_group_member(concat({sql.literal(prefix)}, {text})))"
+def in_key_group(key: str, key_type: str, pool_keys: Iterable[str], prefix: str) -> str:
+    # Only for the keys whose groups are ours: anyone who may create groups could make one for any other key.
+    listed = ", ".join(key_literal(each, key_type) for each in pool_keys)
+    return f"({key} IN ({listed}) AND is_account_group_member(concat({sql.literal(prefix)}, CAST({key} AS STRING))))"
 
 
 def in_mapping(key: str, mapping_table: str) -> str:

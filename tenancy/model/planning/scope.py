@@ -11,7 +11,7 @@ from tenancy.model.planning.crossings import Crossings
 from tenancy.model.problems import Problem
 from tenancy.model.program import EnvironmentSpecs
 from tenancy.model.settings import Project, Settings
-from tenancy.model.specs import CentralAnalyticsSpec, Spec, Storage, TenantSpec
+from tenancy.model.specs import AuditLogsSpec, CentralAnalyticsSpec, Spec, Storage, TenantSpec
 from tenancy.model.workloads import WorkloadSpec
 
 # Admins could grant these to themselves anyway. The entry also keeps a `Grants` from ever being empty.
@@ -32,7 +32,8 @@ class Scope:
         self.invalid = set(specs.invalid)
         self.specs = self._by_name(specs.components)
         self.workloads, self.tenant_names = specs.workloads, specs.tenant_names
-        self.today, self.central = today, self._only(CentralAnalyticsSpec)
+        self.today = today
+        self.central, self.audit_logs = self._only(CentralAnalyticsSpec), self._only(AuditLogsSpec)
         self.crossings = Crossings(specs.crossings, self.specs, self.invalid, environment, today, self.problems)
         self.admin_group = names.admin_group(environment)
         self.workspace = names.workspace(self.settings.bucket_prefix, environment)
@@ -76,7 +77,7 @@ class Scope:
             kms_key=options.kms_key,
             old_versions_days=options.old_versions_days,
             folders=(folder,),
-            deployers=(options.deploy_role,) if options.deploy_role else _aws_deployers(owner),
+            deployers=(options.deploy_role,) if options.deploy_role else aws_deployers(owner),
             break_glass_roles=tuple(owner.break_glass_roles),
         )
         return StoragePlan(names.catalog(spec.name, self.environment), bucket, folder)
@@ -95,6 +96,6 @@ class Scope:
         return by_name
 
 
-def _aws_deployers(settings: Settings) -> tuple[str, ...]:
+def aws_deployers(settings: Settings) -> tuple[str, ...]:
     # A deploy fills in its caller. Without credentials, only the account itself is known.
     return tuple(settings.aws_deployers) or (f"arn:aws:iam::{settings.aws_account_id}:root",)

@@ -7,17 +7,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from tenancy.model import names
-from tenancy.model.plan import (
-    AssignmentPlan,
+from tenancy.model.plan import AssignmentPlan, ComponentPlan, WorkspacePlan
+from tenancy.model.plan_services import (
     ClusterPolicyPlan,
-    ComponentPlan,
     JobPlan,
     PipelinePlan,
     SourceFile,
     TaskPlan,
     WarehousePlan,
     WorkloadsPlan,
-    WorkspacePlan,
 )
 from tenancy.model.planning.scope import Scope
 from tenancy.model.planning.tenants import LAYERS

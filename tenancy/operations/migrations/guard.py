@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
+from tenancy.model.names import MIGRATION_HISTORY
 from tenancy.model.plan import TablePlan
 from tenancy.model.problems import Problem, suggest
 from tenancy.operations.migrations.files import Migration
-from tenancy.operations.migrations.ledger import PREFIX
 from tenancy.operations.migrations.references import NAME_FIX, Name
 from tenancy.operations.migrations.statements import Statement
 from tenancy.operations.migrations.targets import Target
@@ -78,8 +78,10 @@ class Guard:
             full_name = self._target.resolve(name)
             table = None if statement.is_about_function else self._tables.get(full_name)
             is_view = not statement.is_about_function and full_name in self._views
-            if name.parts[2].name.startswith(PREFIX):
-                yield Mistake(name.line, f"names that start with {PREFIX} hold the history", "Choose another name.")
+            if name.parts[2].name.startswith(MIGRATION_HISTORY):
+                yield Mistake(
+                    name.line, f"names that start with {MIGRATION_HISTORY} hold the history", "Choose another name."
+                )
             elif statement.action in ("append", "rewrite", "annotate"):
                 continue
             elif table and table.existing:

@@ -22,12 +22,11 @@ from pydantic import Field
 
 from tenancy.clients.databricks import Json
 from tenancy.model import sql
+from tenancy.model.names import MIGRATION_HISTORY
 from tenancy.operations.migrations.connection import Connection
 from tenancy.operations.migrations.history import FORMAT, History, Stored, now
 
-PREFIX = "tenancy_migrations_"
-
-_ENTRY_NAME = re.compile(rf"{PREFIX}([1-9][0-9]*)")
+_ENTRY_NAME = re.compile(rf"{MIGRATION_HISTORY}([1-9][0-9]*)")
 
 
 class Overtaken(Exception):
@@ -85,7 +84,7 @@ class Ledger:
         """Raises `Overtaken`."""
         entry = Entry(history=history, run=run, leased=leased, at=now(), nonce=secrets.token_hex(8))
         revision, text = self._revision + 1, entry.model_dump_json()
-        name = f"{self._home}.{PREFIX}{revision}"
+        name = f"{self._home}.{MIGRATION_HISTORY}{revision}"
         self._connection.execute(
             f"CREATE FUNCTION IF NOT EXISTS {sql.full_name(name)}() RETURNS STRING RETURN {sql.literal(text)}"
         )

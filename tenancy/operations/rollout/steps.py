@@ -1,7 +1,7 @@
 """Which stacks an environment has, and which of them have changed since they were last deployed."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -33,18 +33,19 @@ class Step:
 
 
 def plan_steps(
-    plan: ProjectPlan, environment: str, own_resources: Mapping[str, Sequence[str] | None], existing: Sequence[str]
+    plan: ProjectPlan, environment: str, only_components: Container[str], existing: Sequence[str]
 ) -> list[Step]:
-    """`own_resources` describes what the program makes by hand in each stack. An emptied cell runs too, to delete."""
+    """A hand-written resource can depend on anything, so only stacks in `only_components` can ever be skipped."""
 
     def step(name: str, stage: Stage, part: StackPlan, *more: object) -> Step:
-        own = own_resources.get(name, ())
-        return Step(name, stage, None if own is None else _fingerprint(part, own, more))
+        is_emptied = stage == "cell" and len(part.components) == 1 and environment in only_components
+        return Step(name, stage, _fingerprint(part, more) if name in only_components or is_emptied else None)
 
     split, account = Split(plan.stacks[environment]), plan.stacks[ACCOUNT_STACK]
     declared = cells_of(split.whole)
     found = {stack.partition(".")[2] for stack in existing if stack.startswith(f"{environment}.")}
     steps = [step(environment, "base", split.part(None), declared)]
+    # A cell that has become empty runs too, to delete what it held.
     steps += [step(stack_name(environment, c), "cell", split.part(c)) for c in sorted(found.union(declared))]
     if len(account.components) > 1 or account.components[0].metastores or ACCOUNT_STACK in existing:
         steps.insert(0, step(ACCOUNT_STACK, "account", account))
