@@ -35,6 +35,7 @@ from tenancy import (
 )
 from tenancy.components.environment import finish
 from tenancy.components.history import History
+from tenancy.components.resources.dynamic import LogDelivery
 from tenancy.components.resources.stack import build
 from tenancy.components.surroundings import Surroundings
 from tenancy.model.planning import plan_project
@@ -155,6 +156,10 @@ def test_state_names_each_provider_by_import_path_and_holds_no_code(engine):
         "workspace.WorkspaceAssignmentProvider",
         "workspace.WorkspaceDefaultsProvider",
     ]
+
+
+def test_the_account_stacks_provider_keeps_its_import_path():
+    assert LogDelivery.provider == "log_delivery.LogDeliveryProvider"
 
 
 @pytest.mark.parametrize(
