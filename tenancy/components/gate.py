@@ -42,6 +42,8 @@ class Gate:
         self.tracer = Tracer(self.stand_ins)
         self._verdict: asyncio.Future[list[pulumi.Resource]] = asyncio.get_event_loop().create_future()
         self.opened: pulumi.Output[list[pulumi.Resource]] = pulumi.Output.from_input(self._verdict)
+        self._first: pulumi.Resource | None = None
+        self._turn: pulumi.Output[list[pulumi.Resource]] = pulumi.Output.from_input(self._after_the_first())
         self._judge: Judge = lambda written: None
         self._next_judgement: asyncio.Future[None] | None = None
         self._judged: set[Written] = set()
@@ -64,6 +66,10 @@ class Gate:
         """Judges once the program has run to its end, so that resources after the block count as well."""
         self._judge = judge
         self._opening = asyncio.ensure_future(self._open())
+
+    def put_first(self, resource: pulumi.Resource) -> None:
+        """All else waits for it, since after any failure the engine starts nothing more. State records no edge."""
+        self._first = resource
 
     def refuse(self, error: BaseException) -> BaseException:
         if not self._verdict.done():
@@ -93,19 +99,26 @@ class Gate:
         # Providers, references and look-ups change nothing, and the program may need them in order to finish.
         if args.type_.startswith(("pulumi:providers:", "pulumi:pulumi:")) or args.opts.id is not None:
             return None
-        if self._building and isinstance(args.resource, pulumi.CustomResource):
+        is_custom = isinstance(args.resource, pulumi.CustomResource)
+        if self._building and is_custom and not self._first:
             return None
-        release, props = self.opened, args.props
-        if kind := _databricks_kind(args.type_):
+        release, props = self.opened if self._building and not is_custom else self._turn, args.props
+        if not self._building and (kind := _databricks_kind(args.type_)):
             props = {name: _shareable(value) for name, value in props.items()}
             self.tracer.written.append(written := Written(args.resource, kind, args.name, call_site(), props))
             release = pulumi.Output.from_input(self._release(written))
         held = pulumi.ResourceOptions.merge(args.opts, pulumi.ResourceOptions(depends_on=release))
         return pulumi.ResourceTransformationResult(props, held)
 
+    async def _after_the_first(self) -> list[pulumi.Resource]:
+        await self._verdict
+        if self._first:
+            await self._first.urn.future()
+        return []
+
     async def _release(self, written: Written) -> list[pulumi.Resource]:
         """What was not wholly known to the verdict is judged just before it is sent."""
-        await self._verdict
+        await self._after_the_first()
         while pending := self.tracer.unresolved(written):
             await asyncio.wait(pending)
         if written not in self._judged:

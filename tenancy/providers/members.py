@@ -86,7 +86,7 @@ class RevocationsInputs(MembersInputs):
 class RevocationsProvider(Provider[RevocationsInputs]):
     """Takes out of every group and mapping table whoever is no longer declared there, before anything else.
 
-    It depends on nothing, so no unrelated failure keeps a leaver in, and a person who moves is never in two tenants.
+    All else waits for it, so no unrelated failure keeps a leaver in, and a person who moves is never in two tenants.
     """
 
     inputs = RevocationsInputs

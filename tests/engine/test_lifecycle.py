@@ -70,8 +70,13 @@ def test_destroy_removes_nothing_of_an_active_tenant(lab):
 
 def test_a_person_who_moves_is_never_in_both_tenants_whatever_else_fails(lab):
     lab.declare(SHARED, acme(readers=[ANN]), globex([GIL, BOB]), "Tenant('doomed', env, status='purging')")
-    lab.control.set_faults(failures=[{"method": "POST", "path": "/Groups", "body": "doomed", "status": 400}])
+    doomed = {"method": "POST", "path": "/Groups", "body": "doomed", "status": 400}
+    # Revoking takes several requests, so with this latency it would lose any race.
+    lab.control.set_faults(failures=[doomed], request_latency_seconds=0.1)
+    lab.control.requests(reset=True)
     lab.up(fails=True)
+    lab.control.set_faults()
+    assert next(r.method for r in lab.control.requests() if "/scim/" in r.path and r.method != "GET") == "PATCH"
     assert lab.denial(BOB, ACME_ORDERS, lab.acme_url)
     assert lab.sql(ANN, ACME_ORDERS, lab.acme_url) == [["1"]]
 

@@ -43,8 +43,8 @@ def test_aws_must_be_on_loopback():
 def test_what_is_not_implemented_is_refused(sandbox):
     with pytest.raises(errors.NotImplemented, match=r"GET /api/2\.2/jobs/runs/list"):
         list(sandbox.admin.jobs.list_runs())
-    with pytest.raises(errors.NotImplemented, match="the field 'share_name'"):
-        sandbox.admin.catalogs.create("shared", share_name="s")
+    with pytest.raises(errors.NotImplemented, match="the field 'connection_name'"):
+        sandbox.admin.catalogs.create("foreign", connection_name="c")
 
 
 @pytest.mark.parametrize("body", [b"{", b"[]", b"{}", b'{"name": 3}'])

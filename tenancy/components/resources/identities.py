@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import pulumi
 import pulumi_databricks as databricks
 
+from tenancy.components.gate import Gate
 from tenancy.components.resources.dynamic import GroupMembers, Revocations
 from tenancy.components.resources.site import Site
 from tenancy.model.packing import pack
@@ -32,7 +33,7 @@ def build_identities(site: Site) -> None:
         build_identities(part)
 
 
-def build_revocations(site: Site, leavers: Mapping[str, list[str]]) -> Revocations:
+def build_revocations(site: Site, leavers: Mapping[str, list[str]], gate: Gate) -> Revocations:
     stack = site.built.stack
     # A deployer leaves a group only through that group's own resource: a purge still needs it after this one has run.
     groups = {
@@ -43,7 +44,8 @@ def build_revocations(site: Site, leavers: Mapping[str, list[str]]) -> Revocatio
     options = site.options(*filter(None, [site.built.history.witness]))
     pools = [plan.pool for plan in stack.components if plan.pool]
     mapped = {p.mapping_table: sorted(row.values for row in p.mapping_rows) for p in pools if p.mapping_table}
-    return site.add(
+    leaving_rows = list(site.built.history.mapping_rows_beyond(mapped))
+    revocations = site.add(
         Revocations(
             stack.stack,
             options,
@@ -51,9 +53,12 @@ def build_revocations(site: Site, leavers: Mapping[str, list[str]]) -> Revocatio
             groups=groups,
             mappings=hashlib.sha256(repr(mapped).encode()).hexdigest()[:16],
             leavers={group: pack(members) for group, members in leavers.items()},
-            leaving_rows=list(site.built.history.mapping_rows_beyond(mapped)),
+            leaving_rows=leaving_rows,
         )
     )
+    if leavers or leaving_rows:
+        gate.put_first(revocations)
+    return revocations
 
 
 def build_members(site: Site, name: str, groups: Sequence[GroupPlan], after: Iterable[pulumi.Resource]) -> GroupMembers:

@@ -43,7 +43,7 @@ def build(env: Environment, around: Surroundings, leavers: Mapping[str, list[str
     for plan in others:
         parent = env.components.get(plan.name) or pulumi.ComponentResource(type_token(plan.kind), plan.name)
         sites.append(Site(built, plan, parent))
-    revocations = build_revocations(sites[0], leavers)
+    revocations = build_revocations(sites[0], leavers, env.gate)
     for site in sites:
         build_identities(site)
     outputs = _build_account(sites, revocations) if env.is_account else _build_environment(sites, revocations, around)
