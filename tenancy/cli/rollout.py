@@ -2,6 +2,7 @@
 
 import json
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Annotated
 
@@ -18,7 +19,7 @@ from tenancy.model.settings import ACCOUNT_STACK, stack_file, stack_files_folder
 from tenancy.operations.rollout.engine import Engine
 from tenancy.operations.rollout.moving import move_to_declared_cell
 from tenancy.operations.rollout.running import Result, Rollout
-from tenancy.operations.rollout.steps import Step, mark_unchanged, plan_steps
+from tenancy.operations.rollout.steps import Step, deployed_messages, mark_unchanged, plan_steps
 
 Switch = Annotated[bool, Parameter(negative=())]
 Every = Annotated[bool, Parameter(name="--all", negative=())]
@@ -97,10 +98,13 @@ def move_cell(environment: str, /, *tenants: str) -> int:
 def _roll_out(
     environment: str, preview: bool, every: bool, refresh: bool, parallel: int, matrix: bool, ask: bool
 ) -> int:
-    engine = Engine(Path())
+    engine = Engine(Path.cwd())
     try:
-        steps = _steps(engine, _read(environment))
-        steps = steps if every or refresh else mark_unchanged(engine, steps)
+        # The engine answers in processes of its own, so the program is read meanwhile.
+        with ThreadPoolExecutor(1) as pool:
+            asked = pool.submit(deployed_messages, engine, environment)
+            program, deployed = _read(environment), asked.result()
+        steps = mark_unchanged(_steps(engine, program), {} if every or refresh else deployed)
     except Refused as refusal:
         print(f"error: {refusal}", file=sys.stderr)
         return 2

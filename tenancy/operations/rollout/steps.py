@@ -1,7 +1,7 @@
 """Which stacks an environment has, and which of them have changed since they were last deployed."""
 
 import hashlib
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -59,21 +59,24 @@ def _fingerprint(part: StackPlan, *more: object) -> str:
     return hashlib.sha256(described.encode()).hexdigest()[:24]
 
 
-def mark_unchanged(engine: Engine, steps: Sequence[Step]) -> list[Step]:
-    """A stack is unchanged only if the very last thing done to it was a successful update of this declaration."""
+def deployed_messages(engine: Engine, environment: str) -> dict[str, str | None]:
+    """By stack, the message of the very last thing done to it, if that was a successful update."""
 
-    def is_current(step: Step) -> bool:
-        listed = engine.stacks.get(step.stack, {})
-        if not step.fingerprint or listed.get("updateInProgress") or not listed.get("lastUpdate"):
-            return False
-        last = engine.last_update(step.stack)
-        if not last or (last["kind"], last["result"], last["message"]) != ("update", "succeeded", step.message):
-            return False
+    def message_of(stack: str) -> str | None:
+        listed = engine.stacks[stack]
+        if listed.get("updateInProgress") or not listed.get("lastUpdate"):
+            return None
+        last = engine.last_update(stack)
+        if not last or (last["kind"], last["result"]) != ("update", "succeeded"):
+            return None
         # A killed update, or `pulumi state`, changes the state and leaves no record.
-        return datetime.fromisoformat(listed["lastUpdate"]) <= datetime.fromisoformat(last["endTime"]) + _CLOCK_SLACK
+        changed, ended = map(datetime.fromisoformat, (listed["lastUpdate"], last["endTime"]))
+        return last["message"] if changed <= ended + _CLOCK_SLACK else None
 
-    engine.stacks  # noqa: B018 - listed once, before the threads ask
+    stacks = [stack for stack in engine.stacks if stack.partition(".")[0] in (environment, ACCOUNT_STACK)]
     with ThreadPoolExecutor(8) as pool:
-        return [
-            replace(step, changed=not current) for step, current in zip(steps, pool.map(is_current, steps), strict=True)
-        ]
+        return dict(zip(stacks, pool.map(message_of, stacks), strict=True))
+
+
+def mark_unchanged(steps: Sequence[Step], deployed: Mapping[str, str | None]) -> list[Step]:
+    return [replace(step, changed=not step.fingerprint or deployed.get(step.stack) != step.message) for step in steps]
