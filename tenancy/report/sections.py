@@ -140,17 +140,14 @@ def probes(report: Report) -> Iterator[Section]:
 
 
 def not_probed(report: Report) -> Section:
-    alike: dict[str, set[tuple[str, str]]] = defaultdict(set)
+    alike: dict[tuple[str, str], set[str]] = defaultdict(set)
     for proof in report.proofs:
         for skipped in proof.not_probed:
-            alike[skipped.reason].add((skipped.name, skipped.environment))
+            alike[skipped.environment, skipped.reason].add(skipped.name)
         for allowed in proof.expected:
             reason = f"a crossing lets it {allowed.action} {allowed.target}: {allowed.reason}"
-            alike[reason].add((allowed.prober.name, allowed.prober.environment))
-    rows = [
-        (some(sorted({name for name, _ in who}), 20), ", ".join(sorted({where for _, where in who})), why)
-        for why, who in sorted(alike.items())
-    ]
+            alike[allowed.prober.environment, reason].add(allowed.prober.name)
+    rows = [(some(sorted(who), 20), where, why) for (where, why), who in sorted(alike.items())]
     return Section("Not probed", "There is no observation for these.", ("Who", "In", "Why"), rows)
 
 

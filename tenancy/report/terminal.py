@@ -58,7 +58,8 @@ def _probes(report: Report) -> Iterator[Text]:
     for section in sections.probes(report):
         if section.urgent:
             yield from listing(section.title, [": ".join(row[:3]) for row in section.rows])
-    yield from listing("Not probed", [f"{why}: {who}" for who, _, why in sections.not_probed(report).rows])
+    skipped = sections.not_probed(report).rows
+    yield from listing("Not probed", [f"in {where}, {why}: {who}" for who, where, why in skipped])
 
 
 def _changes(report: Report) -> Iterator[Text]:

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from tenancy.audit.probes import Leftover
+from tenancy.audit.probes import Leftover, NotProbed
 from tenancy.isolation.drift import Difference
 from tenancy.isolation.estate import Gap
 from tenancy.isolation.review import AccessChange
@@ -154,3 +154,10 @@ def test_a_huge_change_still_fits_in_a_comment():
     text = as_markdown.render(Report(PROVENANCE, proofs=(proof("denied"),), comparison=Comparison("main", changes)))
     assert len(text) < 65_000
     assert "And 1,970 more" in text
+
+
+def test_what_was_not_probed_is_listed_under_its_own_environment(estate):
+    skipped = (NotProbed("dev", "stark", "not deployed"), NotProbed("test", "every tenant", "not deployed"))
+    shown = terminal.render(report_on(*estate, proofs=(proof("denied", not_probed=skipped),)))
+    assert "in dev, not deployed: stark\n" in shown
+    assert "in test, not deployed: every tenant\n" in shown
