@@ -102,9 +102,9 @@ def _roll_out(
     try:
         # The engine answers in processes of its own, so the program is read meanwhile.
         with ThreadPoolExecutor(1) as pool:
-            asked = pool.submit(deployed_messages, engine, environment)
-            program, deployed = _read(environment), asked.result()
-        steps = mark_unchanged(_steps(engine, program), {} if every or refresh else deployed)
+            asked = None if every or refresh else pool.submit(deployed_messages, engine, environment)
+            program, deployed = _read(environment), asked.result() if asked else {}
+        steps = mark_unchanged(_steps(engine, program), deployed)
     except Refused as refusal:
         print(f"error: {refusal}", file=sys.stderr)
         return 2
